@@ -1,0 +1,1 @@
+"""Encoders: from the modalities that a sample has to its node features."""

@@ -1,0 +1,96 @@
+"""What is being predicted: the loss, and how raw scores become predictions."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+MAX_PROTOTYPES = 7
+
+
+class Task(nn.Module):
+    """The base class of tasks. Targets are float tensors of shape ``[rows, channels]``.
+
+    Methods that need classes use :meth:`membership`. Where the target is not a single class, the
+    classes are the cells of a k-means partition of the training targets.
+
+    Args:
+        channels: The number of classes or outputs.
+    """
+
+    prototypes: Tensor
+    weight: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.channels = channels
+        self.register_buffer("prototypes", torch.zeros(self.num_classes, channels))
+        self.register_buffer("weight", torch.ones(channels))
+
+    @property
+    def num_classes(self) -> int:
+        """The width of :meth:`membership`."""
+        return MAX_PROTOTYPES
+
+    def fit(self, target: Tensor) -> None:
+        """Places the prototypes, by Lloyd's algorithm from quantiles of the main axis of ``target``."""
+        centred = target - target.mean(0)
+        order = (centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]).argsort(stable=True)
+        quantiles = (torch.arange(self.num_classes) + 0.5) / self.num_classes
+        self.prototypes = target[order[(quantiles * len(target)).long()]]
+        for _ in range(10):
+            member = self.membership(target)
+            count = member.sum(0)[:, None]
+            self.prototypes = torch.where(count > 0, member.T @ target / count.clamp(min=1), self.prototypes)
+
+    def membership(self, target: Tensor) -> Tensor:
+        """The class of each row, one-hot, of shape ``[rows, num_classes]``."""
+        return F.one_hot(torch.cdist(target, self.prototypes).argmin(1), self.num_classes).to(target)
+
+    def loss(self, scores: Tensor, target: Tensor) -> Tensor:
+        """The loss of each row, of shape ``[rows]``."""
+        raise NotImplementedError
+
+    def belief(self, scores: Tensor) -> Tensor:
+        """The expected target: probabilities, or standardised outputs."""
+        raise NotImplementedError
+
+
+class Multiclass(Task):
+    """One class per row. Targets are one-hot, scores are logits, and ``weight`` weighs the classes."""
+
+    @property
+    def num_classes(self) -> int:
+        return self.channels
+
+    def fit(self, target: Tensor) -> None:
+        """Does nothing: the classes are given."""
+
+    def membership(self, target: Tensor) -> Tensor:
+        return target
+
+    def loss(self, scores: Tensor, target: Tensor) -> Tensor:
+        return -(scores.log_softmax(-1) * target * self.weight).sum(-1)
+
+    def belief(self, scores: Tensor) -> Tensor:
+        return scores.softmax(-1)
+
+
+class Multilabel(Task):
+    """Any number of labels per row. Targets are 0 or 1, and ``weight`` weighs each label's positives."""
+
+    def loss(self, scores: Tensor, target: Tensor) -> Tensor:
+        losses = F.binary_cross_entropy_with_logits(scores, target, pos_weight=self.weight, reduction="none")
+        return losses.mean(-1)
+
+    def belief(self, scores: Tensor) -> Tensor:
+        return scores.sigmoid()
+
+
+class Regression(Task):
+    """Continuous outputs. Targets are standardised, and the loss is the squared error."""
+
+    def loss(self, scores: Tensor, target: Tensor) -> Tensor:
+        return (scores - target).square().mean(-1)
+
+    def belief(self, scores: Tensor) -> Tensor:
+        return scores

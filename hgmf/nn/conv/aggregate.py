@@ -2,10 +2,16 @@
 
 from collections.abc import Callable
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from hgmf.nn.conv.fused import fused_aggregate
 from hgmf.nn.conv.scatter import scatter_aggregate
 from hgmf.nn.conv.terms import AttentionWeights, Terms, TypedEdges
+
+# The inner activations that the kernel has, each as (slope below zero, whether it is a sigmoid instead).
+_FUSED_ACTS = {None: (1.0, False), F.relu: (0.0, False), F.leaky_relu: (0.01, False), F.sigmoid: (0.0, True)}
 
 
 def aggregate(
@@ -17,5 +23,19 @@ def aggregate(
     group_mass: bool,
     backend: str,
 ) -> tuple[Tensor, AttentionWeights | None]:
-    """Returns the messages `[N_dst, H, C]`, and the attention weights."""
-    return scatter_aggregate(terms, edges, negative_slope, inner_act, group_mass)
+    """Returns the messages `[N_dst, H, C]`, and from the scatter back end the attention weights too."""
+    x_src, x_dst, att = terms.x_src, terms.x_dst, terms.att
+    needs = {
+        "weights='shared'": terms.convert is None,
+        "float32 on the CPU": x_src.dtype == torch.float32 and x_src.device.type == "cpu",
+        "inner_act=None, 'relu', 'leaky_relu' or 'sigmoid'": inner_act in _FUSED_ACTS,
+    }
+    unmet = [need for need, met in needs.items() if not met]
+    if backend == "fused" and unmet:
+        raise ValueError(f"backend='fused' needs {unmet[0]}")
+    if backend == "scatter" or unmet:
+        return scatter_aggregate(terms, edges, negative_slope, inner_act, group_mass)
+    bias = x_dst.new_empty(0, x_dst.size(1)) if edges.bias is None else edges.bias
+    graph = edges.edge_index, edges.type_src, edges.type_dst
+    settings = negative_slope, *_FUSED_ACTS[inner_act], group_mass
+    return fused_aggregate(x_src, x_dst, att, bias, *graph, *settings), None

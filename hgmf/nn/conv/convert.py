@@ -28,7 +28,7 @@ def from_hyperedge_index(hyperedge_index: Tensor) -> Tensor:
     node, hyperedge = hyperedge_index[:, hyperedge_index[1].argsort()]
     _, hyperedge, sizes = hyperedge.unique_consecutive(return_inverse=True, return_counts=True)
     partners = sizes[hyperedge]
-    member = partners.repeat_interleave()
+    member = torch.repeat_interleave(partners)
     rank = torch.arange(len(member), device=node.device) - cumsum(partners)[member]
     pairs = torch.stack([node[cumsum(sizes)[hyperedge[member]] + rank], node[member]])
     return coalesce(pairs, sort_by_row=False)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
-from torch_geometric.nn.resolver import activation_resolver
 
 from hgmf.nn.conv.aggregate import aggregate
 from hgmf.nn.conv.checks import checked_index
@@ -40,8 +40,9 @@ class MBGATConv(nn.Module):
         project: If false, the shared form has no W, V or gains, and messages stay in the input's basis.
             Each head reads the whole input if that is `out_channels` wide, or else its own slice.
         root_weight: Whether to add the node's own term, W_pp z_i.
-        act: The output's activation, by name or as a callable.
-        inner_act: The activation between the two levels.
+        act: The output's activation, as a callable or its name in `torch.nn.functional`.
+        inner_act: The activation between the two levels. The fused kernel has `None`, `"relu"`,
+            `"leaky_relu"` and `"sigmoid"`.
         group_mass: Whether to add logsumexp_j e_ij to r_iq, so that an edge's score still counts when it is
             the only one of its type. `None` turns it on for the shared form only.
         negative_slope: The slope of LeakyReLU in both scores.
@@ -80,7 +81,7 @@ class MBGATConv(nn.Module):
         self.out_channels, self.num_types, self.heads = out_channels, num_types, heads
         self.edge_dim, self.type_dim = edge_dim, type_dim
         self.root_weight, self.negative_slope, self.backend = root_weight, negative_slope, backend
-        self.act, self.inner_act = activation_resolver(act), activation_resolver(inner_act)
+        self.act, self.inner_act = _activation(act), _activation(inner_act)
         self.group_mass = weights == "shared" if group_mass is None else group_mass
         self.weights = self._make_weights(weights, project)
         self.lin_edge = None if edge_dim is None else nn.Linear(edge_dim, heads, bias=False)
@@ -198,7 +199,7 @@ class MBGATConv(nn.Module):
             edge_attr = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr
             if self.lin_edge is None or edge_attr.shape != (edges, self.edge_dim):
                 raise ValueError(
-                    f"edge_attr has {_shape(edge_attr)}, but there are {edges} edges and edge_dim={self.edge_dim}"
+                    f"edge_attr has {_shape(edge_attr)}, for {edges} edges and edge_dim={self.edge_dim}"
                 )
             bias = self.lin_edge(edge_attr)
         if edge_weight is not None:
@@ -207,6 +208,12 @@ class MBGATConv(nn.Module):
             log_weight = _log_weight(edge_weight).unsqueeze(1).expand(-1, self.heads)
             bias = log_weight if bias is None else bias + log_weight
         return bias
+
+
+def _activation(act: str | Callable[[Tensor], Tensor] | None) -> Callable[[Tensor], Tensor] | None:
+    if isinstance(act, str) and not hasattr(F, act):
+        raise ValueError(f"torch.nn.functional has no activation named {act!r}")
+    return getattr(F, act) if isinstance(act, str) else act
 
 
 def _log_weight(weight: Tensor) -> Tensor:

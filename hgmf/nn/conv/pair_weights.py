@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn.inits import glorot
 
 from hgmf.nn.conv.by_key import map_by_key, typed_linear
+from hgmf.nn.conv.inits import glorot
 from hgmf.nn.conv.terms import CENTRE, Terms
 
 
@@ -26,8 +26,7 @@ class PairWeights(nn.Module):
 
     def reset_parameters(self) -> None:
         """Draws every matrix and vector afresh."""
-        for parameter in (self.att, self.v, *self.w):
-            glorot(parameter)
+        glorot(self.att, self.v, *self.w)
 
     def forward(self, nodes: list[tuple[Tensor, Tensor]], type_attr: Tensor | None) -> Terms:
         """Projects `(x, node_type)` of the sources and then, if they are other nodes, of the targets."""

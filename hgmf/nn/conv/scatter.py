@@ -5,24 +5,33 @@ from collections.abc import Callable
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch_geometric.typing import WITH_TORCH_SCATTER
 
 from hgmf.nn.conv.checks import checked_index
 from hgmf.nn.conv.terms import CENTRE, MESSAGE, NEIGHBOUR, OWN, AttentionWeights, Terms, TypedEdges
 
-if WITH_TORCH_SCATTER:
-    from torch_scatter import scatter
-else:
-    from torch_geometric.utils import scatter
+try:
+    import torch_scatter
+except (ImportError, OSError):  # not installed, or built for another version of torch
+    torch_scatter = None
+
+
+def _scatter(values: Tensor, index: Tensor, size: int, reduce: str = "sum") -> Tensor:
+    """The sum or maximum of the rows that share an index, and 0 where there are none."""
+    if torch_scatter is not None:
+        return torch_scatter.scatter(values, index, 0, dim_size=size, reduce=reduce)
+    out = values.new_zeros(size, *values.shape[1:])
+    if reduce == "sum":
+        return out.index_add_(0, index, values)
+    return out.scatter_reduce_(0, index.unsqueeze(1).expand_as(values), values, "amax", include_self=False)
 
 
 def _softmax(logits: Tensor, index: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Softmax and log-sum-exp by segment. A segment that is all -inf gets 0 and -inf, and no NaN gradient."""
-    top = scatter(logits.detach(), index, 0, dim_size=size, reduce="max")
+    top = _scatter(logits.detach(), index, size, "max")
     top = top.clamp(min=torch.finfo(logits.dtype).min)
     # Half precision cannot count a large neighbourhood.
     weight = (logits - top[index]).to(torch.promote_types(logits.dtype, torch.float32)).exp()
-    total = scatter(weight, index, 0, dim_size=size, reduce="sum")
+    total = _scatter(weight, index, size)
     empty = total == 0
     total = total.masked_fill(empty, 1)
     mass = (top + total.log()).masked_fill(empty, -torch.inf)
@@ -58,7 +67,7 @@ def scatter_aggregate(
         logits = logits + edges.bias
     alpha, mass = _softmax(logits, group, keys.size(0))
 
-    summary = scatter(alpha.unsqueeze(-1) * x_src.index_select(0, src), group, 0, dim_size=keys.size(0))
+    summary = _scatter(alpha.unsqueeze(-1) * x_src.index_select(0, src), group, keys.size(0))
     if inner_act is not None:
         summary = inner_act(summary)
     if terms.convert is not None:
@@ -68,5 +77,5 @@ def scatter_aggregate(
     logits = F.leaky_relu(own + _score(summary, att[:, MESSAGE], p), negative_slope)
     logits = logits + mass if group_mass else logits.masked_fill(mass == -torch.inf, -torch.inf)
     beta, _ = _softmax(logits, node, len(x_dst))
-    out = scatter(beta.unsqueeze(-1) * summary, node, 0, dim_size=len(x_dst))
+    out = _scatter(beta.unsqueeze(-1) * summary, node, len(x_dst))
     return out, AttentionWeights(edges.edge_index, alpha, beta.index_select(0, group))

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn.inits import glorot, zeros
 
 from hgmf.nn.conv.by_key import typed_linear
+from hgmf.nn.conv.inits import glorot
 from hgmf.nn.conv.terms import Terms
 
 
@@ -39,10 +39,10 @@ class SharedWeights(nn.Module):
 
     def reset_parameters(self) -> None:
         """Draws the common parts afresh and clears the offsets."""
-        for parameter in (self.att, self.v, *self.w):
-            glorot(parameter)
-        zeros(self.att_offset)
-        zeros(self.gain)
+        glorot(self.att, self.v, *self.w)
+        nn.init.zeros_(self.att_offset)
+        if self.gain is not None:
+            nn.init.zeros_(self.gain)
 
     def forward(self, nodes: list[tuple[Tensor, Tensor]], type_attr: Tensor | None) -> Terms:
         """Projects `(x, node_type)` of the sources and then, if they are other nodes, of the targets."""

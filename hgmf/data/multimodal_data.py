@@ -1,0 +1,183 @@
+"""The container that every reader returns and every estimator takes."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hgmf.data.schema import Schema, conform, describe, name_some
+from hypergraph.alignment import align, check_rows, is_default_index, named_inputs, selects_from, text_ids
+from hypergraph.modality import Modality
+
+_PANDAS = pd.Series | pd.DataFrame
+
+
+class MultimodalData:
+    """Samples with some of their modalities, and optionally labels. scikit-learn can index it by row.
+
+    Args:
+        X: A dict or list of modalities (see :func:`hypergraph.alignment.align`), a MuData object, or a
+            ``MultimodalData``, whose labels and ``meta`` are kept unless replaced.
+        y: Labels or targets, NaN or None where unknown. If both ``y`` and ``X`` have ids, they are joined,
+            and rows follow ``y``, then the other ids as first seen.
+        ids: Names for the rows of an ``X`` that has none.
+        meta: Columns "split" ("train", "validation" or "test"), "group" and "domain", where known.
+
+    Attributes:
+        notes: What a reader decided or left out, for ``hgmf inspect``.
+
+    Example:
+        >>> data = MultimodalData({"lab": [[0.1, 2.0], None], "note": ["cough", "fever"]}, y=["ill", None])
+        >>> data.present.tolist()
+        [[True, True], [False, True]]
+    """
+
+    modalities: dict[str, Modality]
+    ids: pd.Index | None
+    y: pd.Series | pd.DataFrame | None
+    meta: pd.DataFrame
+    notes: list[str]
+
+    def __init__(self, X: Any, y: Any = None, ids: Any = None, meta: Any = None) -> None:
+        if hasattr(X, "mod") and hasattr(X, "obs"):
+            from hgmf.data.readers.h5mu import from_mudata
+
+            X = from_mudata(X)
+        if ids is not None:
+            X = copy.copy(X) if isinstance(X, MultimodalData) else MultimodalData(X)
+            X._name_rows(ids)
+        source = X if isinstance(X, MultimodalData) else None
+        label_ids = _label_ids(X, y)
+        self.modalities, self.ids = align(X, label_ids)
+        self.notes = [] if source is None else list(source.notes)
+        if y is not None:
+            self.y = self._per_row(_as_targets(y), "y", by_id=label_ids is not None)
+        else:
+            self.y = None if source is None else source.y
+        if meta is None:
+            meta = pd.DataFrame(index=self._index) if source is None else source.meta
+        meta = pd.DataFrame(meta)
+        self.meta = self._per_row(meta, "meta", by_id=not is_default_index(meta.index))
+
+    def _name_rows(self, ids: Any) -> None:
+        if len(ids) != len(self):
+            raise ValueError(f"there are {len(ids)} ids for {len(self)} samples")
+        self.ids = text_ids(ids, "ids")
+        self._relabel(slice(None))
+
+    def _relabel(self, rows: Any) -> None:
+        self.y = None if self.y is None else self.y.iloc[rows].set_axis(self._index)
+        self.meta = self.meta.iloc[rows].set_axis(self._index)
+
+    def _per_row(self, table: Any, name: str, by_id: bool) -> Any:
+        if by_id and self.ids is not None and not table.index.equals(self.ids):
+            table = table.set_axis(text_ids(table.index, name))
+            if len(table) < len(self) and pd.api.types.is_bool_dtype(getattr(table, "dtype", None)):
+                table = table.astype(object)
+            return table.reindex(self.ids)
+        if len(table) != len(self):
+            raise ValueError(f"{name} has {len(table)} rows, but there are {len(self)} samples")
+        return table.set_axis(self._index)
+
+    @property
+    def _index(self) -> pd.Index:
+        return pd.RangeIndex(len(self)) if self.ids is None else self.ids
+
+    @property
+    def names(self) -> list[str]:
+        """The modalities' names, in order."""
+        return list(self.modalities)
+
+    @property
+    def present(self) -> np.ndarray:
+        """Samples x modalities, True where a sample has the modality."""
+        return np.column_stack([modality.present for modality in self.modalities.values()])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of samples and of modalities."""
+        return len(self), len(self.modalities)
+
+    @property
+    def schema(self) -> Schema:
+        """Each modality's kind, columns and width, ready for JSON."""
+        return {name: describe(modality) for name, modality in self.modalities.items()}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.modalities.values())))
+
+    def __getitem__(self, rows: Any) -> "MultimodalData":
+        """Select samples by position, slice or mask, sharing storage."""
+        if isinstance(rows, tuple):  # scikit-learn writes X[rows, ...]
+            rows = rows[0]
+        rows = np.atleast_1d(np.arange(len(self))[rows])
+        subset = self.with_modalities({name: modality[rows] for name, modality in self.modalities.items()})
+        subset.ids = None if self.ids is None else self.ids[rows]
+        subset._relabel(rows)
+        return subset
+
+    def __repr__(self) -> str:
+        parts = (f"{name}: {m.kind} in {m.present.sum()}" for name, m in self.modalities.items())
+        return f"MultimodalData({len(self)} samples; {', '.join(parts)})"
+
+    def with_modalities(self, modalities: dict[str, Modality]) -> "MultimodalData":
+        """Return the same samples with other modalities, which must have the same row order."""
+        other = copy.copy(self)
+        other.modalities = modalities
+        return other
+
+    def hide(self, keep: np.ndarray) -> "MultimodalData":
+        """Return a copy that has only the cells in ``keep`` (samples x modalities), and no trace of the rest."""
+        keep = np.asarray(keep, dtype=bool)
+        if keep.shape != self.shape:
+            raise ValueError(f"the mask has shape {keep.shape}, but the data has {self.shape}")
+        kept = {name: m.keep(mask) for (name, m), mask in zip(self.modalities.items(), keep.T)}
+        check_rows(kept, self.ids)
+        return self.with_modalities(kept)
+
+    def match(self, schema: Schema) -> "MultimodalData":
+        """Put modalities and columns in the order of ``schema``, by name. One not given is absent.
+
+        Raises:
+            ValueError: Naming unknown modalities, missing or unknown columns, or a wrong width or kind.
+        """
+        unknown = [name for name in self.modalities if name not in schema]
+        if unknown:
+            raise ValueError(f"unknown modality {name_some(unknown)}; the model has {name_some(schema, 20)}")
+        return self.with_modalities(
+            {
+                name: conform(name, self.modalities.get(name), entry, len(self))
+                for name, entry in schema.items()
+            }
+        )
+
+
+def _label_ids(X: Any, y: Any) -> pd.Index | None:
+    """Return the ids to join ``y`` on, or None where it goes by position."""
+    index = y.index if isinstance(y, _PANDAS) else None
+    if isinstance(X, MultimodalData):
+        if index is None or X.ids is None or is_default_index(index) or index.equals(X.ids):
+            return None
+        # Cross-validation leaves row numbers in the index of a y that never had ids.
+        numbered = len(index) == len(X) and pd.api.types.is_integer_dtype(index)
+        return None if numbered and not index.astype(str).isin(X.ids).all() else index
+    if y is None or (index is not None and not is_default_index(index)):
+        return index
+    indexes = [value.index for value in named_inputs(X).values() if isinstance(value, _PANDAS)]
+    given = [other for other in indexes if not is_default_index(other)]
+    if index is not None and selects_from(given, len(index)):
+        return index
+    if given and not all(other.isin(indexes[0]).all() for other in given if indexes[0] is given[0]):
+        raise ValueError("the tables list different ids, so y needs ids too: pass a Series indexed by id")
+    return None
+
+
+def _as_targets(y: Any) -> pd.Series | pd.DataFrame:
+    if not isinstance(y, _PANDAS):
+        # A list goes through objects, or NumPy would turn a NaN among strings into "nan".
+        array = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"y must have one or two dimensions, got {array.ndim}")
+        y = (pd.Series(array) if array.ndim == 1 else pd.DataFrame(array)).infer_objects()
+    return y.iloc[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y

@@ -5,3 +5,9 @@ from .grounding.explanation_generator import ExplanationGenerator as Explanation
 from .grounding.joint_embedder import JointEmbedder as JointEmbedder
 from .grounding.sentence_classifier import SentenceClassifier as SentenceClassifier
 from .grounding.text_grounding import TextGrounding as TextGrounding
+from .stems.backbone_stem import BackboneStem as BackboneStem
+from .stems.conv_stem import ConvStem as ConvStem
+from .stems.image_stem import ImageStem as ImageStem
+from .stems.lstm_stem import LSTMStem as LSTMStem
+from .stems.module_stem import ModuleStem as ModuleStem
+from .stems.vector_stem import VectorStem as VectorStem

@@ -1,0 +1,1 @@
+"""Stems: one network per modality, from the rows that have it to tokens."""

@@ -1,0 +1,2 @@
+from .inputs import Inputs as Inputs
+from .preprocessing import Preprocessing as Preprocessing

@@ -1,0 +1,35 @@
+"""Batches of a data set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hgmf.preprocessing.preprocessor import Preprocessor, Samples
+
+
+class Inputs:
+    """Serves any rows of a data set as tensors, at a cost that does not depend on its size."""
+
+    def __init__(self, parts: Sequence[tuple[Preprocessor, Samples]]) -> None:
+        self._parts = [
+            (preprocessor, preprocessor.loader(samples) if len(samples.rows) else None, samples.positions)
+            for preprocessor, samples in parts
+        ]
+
+    def batch(self, rows: np.ndarray) -> list[Tensor]:
+        """One tensor per modality, with a row per sample; NaN (-1 for token ids) where it is absent."""
+        tensors = []
+        for preprocessor, load, positions in self._parts:
+            chosen = positions[np.asarray(rows)]
+            has = chosen >= 0
+            if load is None or not has.any():
+                batch = preprocessor.blank(len(chosen))
+            else:
+                values = load(chosen[has])
+                fill = np.nan if values.dtype.kind == "f" else -1
+                batch = np.full((len(chosen), *values.shape[1:]), fill, dtype=values.dtype)
+                batch[has] = values
+            tensors.append(torch.from_numpy(batch))
+        return tensors

@@ -1,0 +1,132 @@
+"""The fitted preprocessing of every modality of a data set."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor, nn
+
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.preprocessing.inputs import Inputs
+from hgmf.preprocessing.preprocessor import Preprocessor, Samples
+from hgmf.preprocessing.sequence import SequencePreprocessor
+from hgmf.preprocessing.table import TablePreprocessor
+from hgmf.preprocessing.vector import VectorPreprocessor
+from hypergraph.modality import Modality
+
+Options = Mapping[str, Mapping[str, Any] | nn.Module]
+
+PREPROCESSORS: dict[str, type[Preprocessor]] = {
+    preprocessor.kind: preprocessor
+    for preprocessor in (VectorPreprocessor, TablePreprocessor, SequencePreprocessor)
+}
+
+
+class Preprocessing:
+    """Gives each modality a fixed embedding for the graph, batch tensors, and a network that reads them.
+
+    Attributes:
+        names: The modalities, in the order of every list that this class returns.
+        kinds: The kind of each.
+        widths: The last dimension of each batch tensor.
+        trainable: Whether any modality calls for gradient training.
+    """
+
+    def __init__(self, parts: list[Preprocessor]) -> None:
+        self.parts = parts
+        self.names = [part.name for part in parts]
+        self.kinds = [part.kind for part in parts]
+        self.widths = [part.shape[-1] for part in parts]
+        self.trainable = any(part.trainable for part in parts)
+
+    @classmethod
+    def fit(
+        cls,
+        data: MultimodalData,
+        options: Options | None = None,
+        tokens: bool = False,
+        cache_dir: str | Path | None = None,
+    ) -> Self:
+        """Fits on the cells that are present. Labels are not read.
+
+        Args:
+            data: The samples.
+            options: For any modality, its options or a module of your own.
+            tokens: Whether pretrained models give words and patches rather than pooled features.
+            cache_dir: Where frozen features are kept, in place of the user's cache folder.
+        """
+        given = _by_modality(options, data.names)
+        folder = None if cache_dir is None else Path(cache_dir)
+        parts = [
+            PREPROCESSORS[modality.kind](name, given[name], tokens, folder)
+            for name, modality in data.modalities.items()
+        ]
+        for part, samples in _pair(parts, data):
+            if not len(samples.rows):
+                raise ValueError(f"modality {part.name!r} is absent from every sample: leave it out")
+            part.fit(samples)
+            part.measure_module(samples)
+            part.fitted["embedding_width"] = part.embed(samples.first()).shape[1]
+        return cls(parts)
+
+    def embed(self, data: MultimodalData) -> dict[str, Modality]:
+        """Each modality's fixed float32 embedding, in search space."""
+        embedded = {}
+        for part, samples in _pair(self.parts, data):
+            nothing = np.zeros((0, part.fitted["embedding_width"]), dtype=np.float32)
+            values = part.embed(samples) if len(samples.rows) else nothing
+            embedded[part.name] = Modality("vector", values, samples.positions, None)
+        return embedded
+
+    def inputs(self, data: MultimodalData) -> Inputs:
+        """The source of the batches that the stems read."""
+        return Inputs(_pair(self.parts, data))
+
+    def stems(self, channels: int, dropout: float) -> list[nn.Module]:
+        """A fresh network per modality, from a batch of the rows that have it to tokens."""
+        return [part.stem(channels, dropout) for part in self.parts]
+
+    def restore(self, m: int, tensor: Tensor) -> np.ndarray:
+        """Returns a batch of the ``m``-th modality, a vector or a sequence, to the user's units."""
+        part = self.parts[m]
+        if part.kind not in ("vector", "sequence"):
+            raise ValueError(f"modality {part.name!r} ({part.kind}) cannot be restored to its own units")
+        return part.scaler.invert(tensor.detach().cpu().numpy())
+
+    def state(self) -> dict[str, Any]:
+        """The tree that :func:`hypergraph.storage.write` saves. It holds no raw text or image."""
+        return {"tokens": self.parts[0].tokens, "parts": [part.state() for part in self.parts]}
+
+    @classmethod
+    def from_state(cls, tree: dict[str, Any], modules: Options | None = None) -> Self:
+        """Restores what :meth:`state` returned.
+
+        Args:
+            tree: The state.
+            modules: For each modality that had one, the user's module. Options here replace the saved
+                ones, such as the ``model`` folder where it has moved.
+        """
+        given = _by_modality(modules, [saved["name"] for saved in tree["parts"]])
+        parts = []
+        for saved in tree["parts"]:
+            name = saved["name"]
+            part = PREPROCESSORS[saved["kind"]](name, saved["options"] | given[name], tree["tokens"], None)
+            part.load_state(saved)
+            parts.append(part)
+        return cls(parts)
+
+
+def _pair(parts: list[Preprocessor], data: MultimodalData) -> list[tuple[Preprocessor, Samples]]:
+    return [(part, Samples(part.name, data.modalities[part.name], data.ids)) for part in parts]
+
+
+def _by_modality(options: Options | None, names: list[str]) -> dict[str, dict[str, Any]]:
+    given: dict[str, dict[str, Any]] = {name: {} for name in names}
+    for name, value in (options or {}).items():
+        if name not in given:
+            raise ValueError(f"options were given for {name!r}, but the modalities are {names}")
+        if not isinstance(value, Mapping | nn.Module):
+            raise ValueError(f"modality {name!r} takes a dict of options or an nn.Module, not {value!r}")
+        given[name] = {"module": value} if isinstance(value, nn.Module) else dict(value)
+    return given

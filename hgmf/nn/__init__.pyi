@@ -11,3 +11,6 @@ from .stems.image_stem import ImageStem as ImageStem
 from .stems.lstm_stem import LSTMStem as LSTMStem
 from .stems.module_stem import ModuleStem as ModuleStem
 from .stems.vector_stem import VectorStem as VectorStem
+from .dicmor.coupling_flow import CouplingFlow as CouplingFlow
+from .dicmor.dicmor import DiCMoR as DiCMoR
+from .qmf.qmf import QMF as QMF

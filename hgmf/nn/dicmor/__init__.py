@@ -1,0 +1,1 @@
+"""DiCMoR: recovery of absent modalities through flows to shared class Gaussians."""

@@ -1,0 +1,1 @@
+"""QMF: per-sample modality weights that fall when a modality looks unreliable."""

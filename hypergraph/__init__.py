@@ -1,0 +1,5 @@
+"""Hypernode graphs: samples typed by missing pattern and joined by k-NN hyperedges."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,145 @@
+"""The graph of samples, typed by missing pattern and joined by k-NN hyperedges."""
+
+import os
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from hypergraph import storage
+from hypergraph.alignment import is_default_index, text_ids
+from hypergraph.graph_search import Attachment, GraphSearch
+
+
+class HypernodeGraph(Data):
+    """A PyG ``Data`` with one node per sample. Make one with :func:`hypergraph.build_graph`.
+
+    In a ``Batch``, the graphs' patterns and blocks are stacked, and ``node_type`` and the block numbers are
+    shifted to match. The features behind :meth:`attach` stay on the CPU when the graph moves.
+
+    Attributes:
+        present: Which modalities each node has, ``[N, M]``.
+        node_type: Each node's row of ``patterns``, ``[N]``.
+        patterns: The missing patterns that occur, commonest first, ``[P, M]``.
+        blocks: The modalities of each block, ``[B, M]``.
+        edge_index: Source and target of each edge, sorted by target, ``[2, E]``.
+        edge_block: Each edge's block, ``[E]``.
+        edge_distance: Its distance in that block, where 1 is the mean over random pairs, ``[E]``.
+        hyperedge_centre: Each hyperedge's centre, in ascending order, ``[H]``.
+        hyperedge_block: Each hyperedge's block, ``[H]``.
+        y: Each node's place in ``classes``, or -1 if unlabelled; None without labels.
+        classes: The distinct labels.
+        modality_names: The names of the ``M`` modalities.
+        k: The size of a full hyperedge, centre included.
+    """
+
+    @property
+    def ids(self) -> pd.Index | None:
+        """The samples' ids, or None if they go by row number."""
+        return self._store.get("ids")
+
+    @property
+    def stars(self) -> Attachment:
+        """The edges from each hyperedge's other members to its centre, however the graph is connected."""
+        if "star_index" in self:
+            return Attachment(self.star_index, self.star_block, self.star_distance)
+        return Attachment(self.edge_index, self.edge_block, self.edge_distance)
+
+    @property
+    def num_hyperedges(self) -> int:
+        """The number of hyperedges."""
+        return len(self.hyperedge_centre)
+
+    @property
+    def hyperedge_index(self) -> Tensor:
+        """Node and hyperedge of each membership, as ``HypergraphConv`` takes them: centres, then the rest."""
+        (member, centre), block, _ = self.stars
+        keys = self.hyperedge_centre * len(self.blocks) + self.hyperedge_block
+        hyperedge = torch.searchsorted(keys, centre * len(self.blocks) + block)
+        own = torch.arange(len(keys), device=keys.device)
+        return torch.stack([torch.cat([self.hyperedge_centre, member]), torch.cat([own, hyperedge])])
+
+    def attach(self, X: Any, exclude: Any = None) -> Attachment:
+        """Finds the hyperedges that new rows would centre, leaving the graph as it is.
+
+        A row's edges do not depend on the other rows, and its pattern may be a new one.
+
+        Args:
+            X: The new rows, in any form that :func:`hypergraph.build_graph` takes.
+            exclude: For each row, a stored node that it must not meet, or -1. A stored row that excludes
+                itself gets its stored star edges.
+        """
+        if not hasattr(self, "_search"):
+            raise ValueError("rows can be attached only to a whole graph, not to a batch or a subgraph")
+        return Attachment(*(part.to(self.edge_index.device) for part in self._search.attach(X, exclude)))
+
+    def set_labels(self, y: Any) -> None:
+        """Stores labels for tables, diagnostics and plots. Fractional numbers are put in quartiles.
+
+        Args:
+            y: One label per node, NaN or None if unknown; or a Series indexed by id.
+        """
+        if self.ids is not None and label_ids(y) is not None:
+            y = y.set_axis(text_ids(y.index, "y")).reindex(self.ids)
+        if np.shape(y) != (self.num_nodes,):
+            raise ValueError(
+                f"y needs one label for each of {self.num_nodes} samples, not shape {np.shape(y)}"
+            )
+        labels = pd.Series(np.asarray(y, dtype=object)).convert_dtypes()
+        if pd.api.types.is_float_dtype(labels):
+            labels = pd.qcut(labels.astype(float), 4, duplicates="drop").cat.rename_categories(str)
+        codes, classes = pd.factorize(labels, sort=True)
+        self.y, self.classes = torch.as_tensor(codes, device=self.present.device), classes.tolist()
+
+    def to_scipy(self) -> sp.csc_array:
+        """Returns the incidence matrix H, of shape ``[nodes, hyperedges]``."""
+        index = self.hyperedge_index.cpu().numpy()
+        ones = np.ones(index.shape[1], dtype=np.float32)
+        return sp.csc_array((ones, tuple(index)), shape=(self.num_nodes, self.num_hyperedges))
+
+    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        if key == "node_type":
+            return len(self.patterns)
+        if key.endswith("_block"):
+            return len(self.blocks)
+        if key == "hyperedge_centre":
+            return self.num_nodes
+        return super().__inc__(key, value, *args, **kwargs)
+
+    def state(self) -> dict[str, Any]:
+        """Returns the whole graph as a tree for :func:`hypergraph.storage.write`."""
+        attributes = self.to_dict()
+        if self.ids is not None:
+            attributes["ids"] = self.ids.to_numpy()
+        return {
+            "attributes": attributes,
+            "search": self._search.state() if hasattr(self, "_search") else None,
+        }
+
+    @classmethod
+    def from_state(cls, tree: dict[str, Any]) -> Self:
+        """Restores what :meth:`state` returned."""
+        graph = cls(**tree["attributes"])
+        if graph.ids is not None:
+            graph["ids"] = pd.Index(graph.ids, name="id")
+        if tree["search"]:
+            graph._search = GraphSearch.from_state(tree["search"])
+        return graph
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the graph, with the features that :meth:`attach` needs, to one file."""
+        storage.write(path, "graph", self.state())
+
+
+def label_ids(y: Any) -> pd.Index | None:
+    """Returns the ids that labels are indexed by, or None if they go by position."""
+    return y.index if isinstance(y, pd.Series) and not is_default_index(y.index) else None
+
+
+def load_graph(path: str | os.PathLike[str]) -> HypernodeGraph:
+    """Reads a graph that :meth:`HypernodeGraph.save` wrote."""
+    return HypernodeGraph.from_state(storage.read(path, "graph"))

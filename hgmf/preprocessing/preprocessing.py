@@ -8,10 +8,12 @@ import numpy as np
 from torch import Tensor, nn
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.preprocessing.image import ImagePreprocessor
 from hgmf.preprocessing.inputs import Inputs
 from hgmf.preprocessing.preprocessor import Preprocessor, Samples
 from hgmf.preprocessing.sequence import SequencePreprocessor
 from hgmf.preprocessing.table import TablePreprocessor
+from hgmf.preprocessing.text import TextPreprocessor
 from hgmf.preprocessing.vector import VectorPreprocessor
 from hypergraph.modality import Modality
 
@@ -19,7 +21,13 @@ Options = Mapping[str, Mapping[str, Any] | nn.Module]
 
 PREPROCESSORS: dict[str, type[Preprocessor]] = {
     preprocessor.kind: preprocessor
-    for preprocessor in (VectorPreprocessor, TablePreprocessor, SequencePreprocessor)
+    for preprocessor in (
+        VectorPreprocessor,
+        TablePreprocessor,
+        SequencePreprocessor,
+        ImagePreprocessor,
+        TextPreprocessor,
+    )
 }
 
 

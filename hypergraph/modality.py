@@ -64,7 +64,11 @@ class Modality:
     def keep(self, mask: np.ndarray) -> "Modality":
         """Make the samples outside ``mask`` absent, in new storage that holds none of their values."""
         kept = self.present & mask
-        return replace(self, values=self.take(kept), index=np.where(kept, np.cumsum(kept) - 1, -1))
+        values = self.take(kept)
+        if isinstance(values, pd.DataFrame):
+            categorical = values.select_dtypes("category").items()
+            values = values.assign(**{name: c.cat.remove_unused_categories() for name, c in categorical})
+        return replace(self, values=values, index=np.where(kept, np.cumsum(kept) - 1, -1))
 
     def __len__(self) -> int:
         return len(self.index)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse, stats
 
+from hgmf.data.images import load_pixels
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.schema import name_some
 from hypergraph.modality import Modality
@@ -116,7 +117,8 @@ def _urge(data: MultimodalData, mechanism: Mechanism, rng: np.random.Generator) 
             raise ValueError('the "label" mechanism needs one label per sample')
         codes, classes = data.y.factorize(sort=True)
         spread = np.linspace(-0.5, 0.5, data.shape[1])
-        proneness = rng.permuted(np.tile(spread, (len(classes), 1)), axis=1)
+        turns = rng.permutation(len(classes))[:, None] + rng.permutation(data.shape[1])
+        proneness = spread[turns % data.shape[1]]
         urge[codes >= 0] += _LOG_ODDS_RANGE * proneness[codes[codes >= 0]]
     elif mechanism != "random":
         raise ValueError(f'mechanism must be "random", "values" or "label", got {mechanism!r}')
@@ -129,11 +131,9 @@ def _magnitudes(modality: Modality) -> np.ndarray:
     if modality.kind == "text":
         return np.array([len(text) for text in values])
     if modality.kind == "image":
-        from hgmf.data.images import load_pixels
-
         return np.array([load_pixels(image).mean() for image in values])
     if modality.kind == "sequence":
         return np.array([np.nanmean(steps) for steps in values])
     if modality.kind == "table":
-        return values.astype(object).rank(pct=True).mean(axis=1).to_numpy()
+        return values.apply(lambda column: column.astype(object).rank(pct=True)).mean(axis=1).to_numpy()
     return np.asarray(values.mean(axis=1)).ravel() if sparse.issparse(values) else np.nanmean(values, axis=1)

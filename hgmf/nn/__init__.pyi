@@ -14,3 +14,5 @@ from .stems.vector_stem import VectorStem as VectorStem
 from .dicmor.coupling_flow import CouplingFlow as CouplingFlow
 from .dicmor.dicmor import DiCMoR as DiCMoR
 from .qmf.qmf import QMF as QMF
+from .transformer.fusion_policy import FusionPolicy as FusionPolicy
+from .transformer.missing_modality_transformer import MissingModalityTransformer as MissingModalityTransformer

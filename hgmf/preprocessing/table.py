@@ -1,12 +1,11 @@
 """Tables with categorical columns."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
 from hgmf.preprocessing.scaler import Scaler
+from hypergraph.conversion import as_text
 from hypergraph.search_space import SearchSpace
 
 MAX_CATEGORIES = 256
@@ -27,8 +26,12 @@ class TablePreprocessor(Preprocessor):
 
     def fit(self, samples: Samples) -> None:
         self.fitted["categories"] = {
-            name: _text(column).value_counts().sort_index().nlargest(MAX_CATEGORIES).index.tolist()
-            for name, column in _frame(samples).items()
+            name: pd.Series(as_text(column))
+            .value_counts()
+            .sort_index()
+            .nlargest(MAX_CATEGORIES)
+            .index.tolist()
+            for name, column in samples.modality.take().items()
             if not pd.api.types.is_numeric_dtype(column)
         }
         numbers = self._split(samples)[0]
@@ -45,33 +48,13 @@ class TablePreprocessor(Preprocessor):
 
     def _split(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         """The numeric columns, and the category codes of shape ``[columns, samples]``."""
-        frame, categories = _frame(samples), self.fitted["categories"]
-        codes = [pd.Index(known).get_indexer(_text(frame[name])) for name, known in categories.items()]
-        numeric = frame.drop(columns=list(categories))
-        # A search space needs at least one column.
-        numbers = np.zeros((len(frame), max(numeric.shape[1], 1)))
-        for place, (name, column) in enumerate(numeric.items()):
-            numbers[:, place] = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
-            wrong = np.flatnonzero(~np.isfinite(numbers[:, place]) & column.notna())
-            if len(wrong):
-                value = column.iloc[wrong[0]]
-                raise ValueError(f"{samples.label(wrong[0])}: column {name!r} holds {value!r}, not a number")
+        frame, categories = samples.modality.take(), self.fitted["categories"]
+        codes = [pd.Index(known).get_indexer(as_text(frame[name])) for name, known in categories.items()]
+        numbers = frame.drop(columns=list(categories)).to_numpy(dtype=float)
+        if not numbers.size:  # A search space needs a column.
+            numbers = np.zeros((len(frame), 1))
         return numbers, np.array(codes, dtype=int).reshape(len(codes), len(frame))
 
     def _join(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
         sizes = map(len, self.fitted["categories"].values())
         return np.hstack([numbers, *(code[:, None] == np.arange(size) for code, size in zip(codes, sizes))])
-
-
-def _frame(samples: Samples) -> pd.DataFrame:
-    frame = pd.DataFrame(samples.modality.take())
-    return frame.set_axis(samples.modality.columns or frame.columns.map(str), axis=1)
-
-
-def _text(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(_category, na_action="ignore").astype(object)
-
-
-def _category(value: Any) -> str:
-    """A category's name. Integer codes turn into floats beside an empty cell, so 3.0 is 3."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,4 +1,4 @@
-"""Pretrained `transformers` models as functions from a batch to tokens, the first of which sums up the row."""
+"""Pretrained models as functions from a batch to tokens, the first of which sums up the row."""
 
 import math
 from collections.abc import Sequence

@@ -1,0 +1,1 @@
+"""The missing-modality transformer of Ma et al. (CVPR 2022)."""

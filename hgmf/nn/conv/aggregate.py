@@ -11,7 +11,12 @@ from hgmf.nn.conv.scatter import scatter_aggregate
 from hgmf.nn.conv.terms import AttentionWeights, Terms, TypedEdges
 
 # The inner activations that the kernel has, each as (slope below zero, whether it is a sigmoid instead).
-_FUSED_ACTS = {None: (1.0, False), F.relu: (0.0, False), F.leaky_relu: (0.01, False), F.sigmoid: (0.0, True)}
+_FUSED_ACTS: dict[object, tuple[float, bool]] = {
+    None: (1.0, False),
+    F.relu: (0.0, False),
+    F.leaky_relu: (0.01, False),
+    F.sigmoid: (0.0, True),
+}
 
 
 def aggregate(

@@ -10,20 +10,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from hgmf.nn.conv import kernel
 from hgmf.nn.conv.checks import check_range
-from hgmf.nn.conv.simd import LANES
+from hgmf.nn.conv.simd import LANES, aligned_zeros
 from hgmf.nn.conv.sorted_edges import sorted_edges
 
 _MIN_EDGES_PER_PART = 16_384
 _MAX_PARTS = 32
 
 _INPUTS = (
-    "Tensor x_src, Tensor x_dst, Tensor att, Tensor bias, Tensor edge_index, Tensor type_src, Tensor type_dst, "
-    "float slope, float inner_slope, bool sigmoid, bool group_mass"
+    "Tensor x_src, Tensor x_dst, Tensor att, Tensor bias, Tensor edge_index, Tensor type_src, "
+    "Tensor type_dst, float slope, float inner_slope, bool sigmoid, bool group_mass"
 )
 
 
@@ -72,23 +71,23 @@ class _Problem:
 
     def unpadded(self, array: np.ndarray) -> Tensor:
         """Undoes `_padded`."""
-        return torch.from_numpy(array)[..., : self.channels].clone(memory_format=torch.contiguous_format)
+        return torch.from_numpy(np.ascontiguousarray(array[..., : self.channels]))
 
 
 def _padded(tensor: Tensor) -> np.ndarray:
-    padding = -tensor.size(-1) % LANES
-    return (F.pad(tensor, (0, padding)) if padding else tensor).detach().contiguous().numpy()
-
-
-def _zeros_like(array: np.ndarray) -> np.ndarray:
-    return np.zeros(array.shape, np.float32)
+    array, channels = tensor.detach().numpy(), tensor.size(-1)
+    if channels % LANES == 0 and array.flags.c_contiguous:
+        return array
+    padded = aligned_zeros(*array.shape[:-1], channels + -channels % LANES)
+    padded[..., :channels] = array
+    return padded
 
 
 @torch.library.custom_op("hgmf::mbgat", mutates_args=(), device_types="cpu", schema=f"({_INPUTS}) -> Tensor")
 def fused_aggregate(*inputs: Any) -> Tensor:
     """Runs both attention levels, and returns the messages `[N_dst, H, C]`. An empty `bias` means none."""
     problem = _Problem(*inputs)
-    out = _zeros_like(problem.x.x_dst)
+    out = aligned_zeros(*problem.x.x_dst.shape)
     list(problem.map(lambda span: problem.run(kernel.forward, span, out), torch.get_num_threads()))
     return problem.unpadded(out)
 
@@ -104,17 +103,17 @@ def _gradients(d_out: Tensor, *inputs: Any) -> tuple[Tensor, ...]:
     if d_out.shape != inputs[1].shape or d_out.dtype != torch.float32:
         raise ValueError("the fused kernel needs a gradient with the shape and dtype of its output")
     x, padded = problem.x, _padded(d_out)
-    d_dst, d_bias = _zeros_like(x.x_dst), _zeros_like(x.bias)
+    d_dst, d_bias = aligned_zeros(*x.x_dst.shape), aligned_zeros(*x.bias.shape)
 
     def partial_sums(span: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        d = kernel.Arrays(_zeros_like(x.x_src), d_dst, _zeros_like(x.att), d_bias)
+        d = kernel.Arrays(aligned_zeros(*x.x_src.shape), d_dst, aligned_zeros(*x.att.shape), d_bias)
         problem.run(kernel.backward, span, padded, d)
         return d.x_src, d.att
 
     # Targets share sources, so each part sums into its own arrays. The parts depend on the graph alone and
     # are added in order, which makes the result the same for any thread count. More edges per source pay
     # for more parts, and a power of two divides evenly among the usual thread counts.
-    affordable = max(len(problem.edges.source) // (4 * len(x.x_src) + 1), 2)
+    affordable = max(len(problem.edges.source) // (4 * (len(x.x_src) + 4 * len(x.att))), 2)
     parts = problem.map(
         partial_sums, 2 ** int(np.log2(min(affordable, max(problem.most_parts, 1), _MAX_PARTS)))
     )

@@ -7,18 +7,21 @@ edges or all of its groups: loops within a group would be short, and their branc
 The functions release the GIL and start no threads. They check no bounds: `fused.py` does that.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from hgmf.nn.conv.simd import LANES, exp, if_greater, lane_sum, load, splat, store
+from hgmf.nn.conv.simd import LANES, aligned_zeros, exp, if_greater, lane_sum, load, prefetch, splat, store
 from hgmf.nn.conv.sorted_edges import SortedEdges
 from hgmf.nn.conv.terms import CENTRE, MESSAGE, NEIGHBOUR, OWN
 
 _ZERO, _ONE, _LOWEST = np.float32(0), np.float32(1), np.finfo(np.float32).min
-_entry = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-_inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# Nothing here allocates, and with `_nrt` on, numba leaves atomic reference counting in the innermost loops.
+_compile = partial(njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+_entry = _compile(cache=True, nogil=True)
+_inner = _compile(no_cpython_wrapper=True, forceinline=True)
 
 
 class Arrays(NamedTuple):
@@ -57,8 +60,9 @@ class Scratch(NamedTuple):
     @classmethod
     def allocate(cls, edges: SortedEdges, channels: int) -> "Scratch":
         """Makes room for the largest target, and for a last vector that runs past its end."""
-        sizes = 3 * [edges.most_edges] + 7 * [edges.most_groups] + [edges.most_groups * channels]
-        return cls(*(np.zeros(size + LANES, np.float32) for size in sizes))
+        by_edge, by_group = ((size // LANES + 1) * LANES for size in (edges.most_edges, edges.most_groups))
+        scalars = [*aligned_zeros(3, by_edge), *aligned_zeros(7, by_group)]
+        return cls._make([*scalars, aligned_zeros(edges.most_groups * channels)])
 
 
 @_inner
@@ -76,12 +80,18 @@ def _add(out: np.ndarray, at_out: int, scale: np.float32, x: np.ndarray, at_x: i
 
 
 @_inner
+def _prefetch_row(x: np.ndarray, at_x: int, width: int) -> None:
+    for c in range(0, width, LANES):
+        prefetch(x, at_x + c)
+
+
+@_inner
 def _exp_in_place(values: np.ndarray, count: int) -> None:
     for k in range(0, count, LANES):
         store(values, k, exp(load(values, k)))
 
 
-@njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@_compile(no_cpython_wrapper=True)
 def _attend(i: int, h: int, p: int, edges: SortedEdges, x: Arrays, settings: Settings, s: Scratch) -> None:
     """Fills the scratch space with alpha, the summaries and beta of target `i`, of type `p`, in head `h`."""
     first, degree = edges.edge_ptr[i], edges.edge_ptr[i + 1] - edges.edge_ptr[i]
@@ -119,6 +129,8 @@ def _attend(i: int, h: int, p: int, edges: SortedEdges, x: Arrays, settings: Set
         g, j = edges.group[first + k], edges.source[first + k]
         s.alpha[k] /= max(s.total[g], _ONE)  # a total is at least 1, or 0 if all its edges are removed
         _add(s.summary, g * width, s.alpha[k], x.x_src, j * row + head, width)
+        upcoming = edges.source[min(first + degree + k, len(edges.source) - 1)]
+        _prefetch_row(x.x_src, upcoming * row + head, width)
 
     for c in range(0, groups * width, LANES):
         value = load(s.summary, c)
@@ -219,6 +231,7 @@ def backward(
                 g, j = edges.group[first + k], edges.source[first + k]
                 s.d_alpha[k] = _dot(s.summary, g * width, x.x_src, j * row + head, width)
                 s.shift[g] -= s.alpha[k] * s.d_alpha[k]
+                _prefetch_row(d.x_src, j * row + head, width)
             for k in range(degree):
                 g, j = edges.group[first + k], edges.source[first + k]
                 alpha, source = s.alpha[k], j * row + head

@@ -75,9 +75,7 @@ class MBGATConv(nn.Module):
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
         super().__init__()
-        self.in_channels = (
-            list(map(int, in_channels)) if isinstance(in_channels, Sequence) else int(in_channels)
-        )
+        self.in_channels = torch.as_tensor(in_channels).tolist()
         self.out_channels, self.num_types, self.heads = out_channels, num_types, heads
         self.edge_dim, self.type_dim = edge_dim, type_dim
         self.root_weight, self.negative_slope, self.backend = root_weight, negative_slope, backend

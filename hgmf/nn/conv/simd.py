@@ -4,15 +4,21 @@ The kernel's inner loops are a head wide, often too short for the auto-vectorise
 fast-math flags to vectorise their sums. With explicit vectors every operation keeps its IEEE meaning.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# numba's type stubs fit neither the calling convention of intrinsics nor all of the compiler's options.
+intrinsic: Any = numba.extending.intrinsic
+njit: Any = numba.njit
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -25,6 +31,14 @@ class _VectorType(types.Type):
 
 _vector = _VectorType("float32x16")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """A float32 array whose vectors do not straddle cache lines."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + LANES, np.float32)
+    start = -buffer.ctypes.data // buffer.itemsize % LANES
+    return buffer[start : start + size].reshape(shape)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -67,6 +81,19 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> tuple:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
 
     return types.void(array, types.intp, _vector), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> tuple:
+    """Asks the CPU to fetch what `load` would read, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *3 * [cgutils.int32_t]])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # a read, to L2, of data
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic

@@ -52,7 +52,7 @@ def sorted_edges(edge_index: Tensor, type_src: Tensor, num_dst: int, num_types: 
     torch's version counter misses writes made through NumPy, and inference tensors have none.
     """
     edges, types = edge_index.contiguous().numpy(), type_src.contiguous().numpy()
-    key = (xxh3_128_digest(edges), xxh3_128_digest(types), edges.dtype, num_dst, num_types)
+    key = (xxh3_128_digest(edges.data), xxh3_128_digest(types.data), edges.dtype, num_dst, num_types)
     storage = edge_index.untyped_storage()
     entry = _cache.get(storage)
     if entry is None or entry[0] != key:

@@ -1,18 +1,15 @@
-"""Decoding images."""
+"""Batches of images."""
 
 import hashlib
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from hgmf.data.images import load_pixels
 from hypergraph.extras import require
 
-MAX_IMAGE_PIXELS = 50_000_000
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 MAX_KEPT_BYTES = 1 << 29
 
 
@@ -32,15 +29,13 @@ class ImageFiles:
         self.label = label
         self._room = MAX_KEPT_BYTES if keep else 0
         self._kept: dict[tuple[int, int], np.ndarray] = {}
-        self._pillow = require("PIL.Image", extra="images")
-        self._operations = require("PIL.ImageOps", extra="images")
 
     def digest(self, position: int) -> bytes:
         """A digest of an image's content."""
         item = self.items[position]
         if isinstance(item, np.ndarray):
             return hashlib.sha256(repr(item.shape).encode() + item.tobytes()).digest()
-        with self._open(position), item.open("rb") as file:
+        with self._blame(position), item.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
 
     def batch(self, positions: Iterable[int], size: int) -> np.ndarray:
@@ -51,34 +46,21 @@ class ImageFiles:
     def _square(self, position: int, size: int) -> np.ndarray:
         if (position, size) in self._kept:
             return self._kept[position, size]
-        with self._open(position) as image:
-            image.draft(None, (2 * size, 2 * size))
-            upright = self._operations.exif_transpose(image)
-            if upright.mode.startswith("I;16"):  # Pillow would clip these at 255.
-                upright = self._pillow.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-            pixels = np.asarray(self._operations.fit(upright.convert("RGB"), (size, size)))
+        pillow, operations = require("PIL.Image", extra="images"), require("PIL.ImageOps", extra="images")
+        with self._blame(position):
+            whole = load_pixels(self.items[position], at_least=2 * size)
+        pixels = np.asarray(operations.fit(pillow.fromarray(whole), (size, size)))
         if self._room >= pixels.nbytes:
             self._room -= pixels.nbytes
             self._kept[position, size] = pixels
         return pixels
 
     @contextmanager
-    def _open(self, position: int) -> Iterator[Any]:
-        """Reads the header alone, so that an oversized image is refused before it is decoded."""
-        item, pillow = self.items[position], self._pillow
-        in_memory = isinstance(item, np.ndarray)
+    def _blame(self, position: int) -> Iterator[None]:
+        item = self.items[position]
         try:
             if isinstance(item, Path) and not item.is_file():
-                raise ValueError("there is no such file")
-            with (
-                warnings.catch_warnings(action="ignore"),
-                pillow.fromarray(item) if in_memory else pillow.open(item, formats=FORMATS) as image,
-            ):
-                if not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
-                    raise ValueError(
-                        f"it has {image.width} x {image.height} pixels, and the limit is {MAX_IMAGE_PIXELS:,}"
-                    )
-                yield image
-        except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
-            what = "the image" if in_memory else f"the image {item}"
-            raise ValueError(f"{self.label(position)}: cannot read {what}: {error}") from error
+                raise ValueError(f"there is no image file {item}")
+            yield
+        except (OSError, ValueError) as error:
+            raise ValueError(f"{self.label(position)}: {error}") from error

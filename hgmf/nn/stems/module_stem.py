@@ -52,7 +52,7 @@ class ModuleStem(nn.Module):
 
     def _by_length(self, x: Tensor) -> Tensor:
         lengths = (~x[..., 0].isnan() if x.is_floating_point() else x >= 0).sum(1)
-        outputs = {}
+        outputs: dict[int, Tensor] = {}
         for length in lengths.unique().tolist():
             rows = (lengths == length).nonzero()[:, 0]
             outputs.update(zip(rows.tolist(), self._run(x[rows, :length])))

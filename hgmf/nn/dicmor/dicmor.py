@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hgmf.nn.calibration import Reservoir
 from hgmf.nn.dicmor.attention_decoder import AttentionDecoder
 from hgmf.nn.dicmor.class_prior import ClassPrior
 from hgmf.nn.dicmor.coupling_flow import CouplingFlow
@@ -16,6 +15,7 @@ from hgmf.nn.dicmor.readout import Readout
 from hgmf.nn.dicmor.resample import mean_of_others, resample
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
 from hgmf.nn.encoders.stage import Stage
+from hgmf.nn.reservoir import Reservoir
 from hgmf.nn.task import Task
 
 RECOVERABLE = ("vector", "sequence")

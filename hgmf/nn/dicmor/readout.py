@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hgmf.nn.calibration import Fitted
+from hgmf.nn.fitted_buffers import FittedBuffers
 
 PENALTIES = torch.logspace(-3, 4, 15, dtype=torch.float64)
 MIN_HELD_OUT = 20
@@ -11,7 +11,7 @@ MAX_DONORS = 1024
 NEIGHBOURS = 12
 
 
-class Readout(Fitted):
+class Readout(FittedBuffers):
     """A ridge regression for the expected value, and a local Gaussian round it for draws.
 
     A draw adds a random combination of the leave-one-out residuals of the training rows whose
@@ -56,8 +56,10 @@ class Readout(Fitted):
         best = min(penalties, key=lambda penalty: float(residuals(penalty, judges).square().mean()))
         weight = vh.T @ (projected * (singular / (power + best))[:, None])
         metric = torch.linalg.qr(weight.T).R.T  # keeps distances between expected values, in fewer columns
-        self.store(centre=centre, weight=weight, mean=mean.view(values.shape[1:]), metric=metric)
-        self.store(donors=x[:MAX_DONORS] @ metric, residuals=residuals(best, slice(MAX_DONORS)))
+        before = self.mean
+        self.centre, self.weight, self.mean, self.metric = centre, weight, mean.view(values.shape[1:]), metric
+        self.donors, self.residuals = x[:MAX_DONORS] @ metric, residuals(best, slice(MAX_DONORS))
+        self.to(before)
 
     def forward(self, features: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """The expected values of some rows or, given a CPU ``generator``, one draw for each."""

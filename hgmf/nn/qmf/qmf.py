@@ -6,12 +6,12 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
-from hgmf.nn.calibration import Reservoir
 from hgmf.nn.encoders.encoding import Draft, Supervision
 from hgmf.nn.encoders.stage import Stage
 from hgmf.nn.grouped_linear import GroupedLinear
 from hgmf.nn.qmf.loss_history import LossHistory, ranking_loss
 from hgmf.nn.qmf.typicality import MIN_ROWS, Typicality
+from hgmf.nn.reservoir import Reservoir
 from hgmf.nn.task import Multiclass, Regression, Task
 
 OFFSET = 0.5

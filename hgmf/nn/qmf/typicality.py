@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hgmf.nn.calibration import Fitted
+from hgmf.nn.fitted_buffers import FittedBuffers
 
 MIN_ROWS = 20
 MAX_RANK = 128
@@ -13,7 +13,7 @@ FOLDS = 3
 MIN_VARIANCE = 1e-3
 
 
-class Typicality(Fitted):
+class Typicality(FittedBuffers):
     r"""A factor that is 1 for an ordinary row and falls to 0 as a row leaves the training distribution.
 
     With :math:`d` the squared Mahalanobis distance under probabilistic PCA, and :math:`d_0` a high
@@ -35,9 +35,8 @@ class Typicality(Fitted):
             return
         fold = torch.arange(len(x)) % FOLDS
         held_out = [_distance(x[fold == k], *_principal_axes(x[fold != k])) for k in range(FOLDS)]
-        mean, axes, variance = _principal_axes(x)
-        limit = torch.cat(held_out).quantile(QUANTILE).clamp(min=1)
-        self.store(mean=mean, axes=axes, variance=variance, limit=limit)
+        self.mean, self.axes, self.variance = (part.to(self.limit) for part in _principal_axes(x))
+        self.limit = torch.cat(held_out).quantile(QUANTILE).clamp(min=1).to(self.limit)
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.limit.numel():

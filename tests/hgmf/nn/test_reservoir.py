@@ -1,6 +1,6 @@
 import torch
 
-from hgmf.nn.calibration import MAX_ROWS, Fitted, Reservoir
+from hgmf.nn.reservoir import MAX_ROWS, Reservoir
 
 
 def test_a_reservoir_samples_a_sorted_stream_evenly_and_keeps_columns_aligned():
@@ -11,10 +11,3 @@ def test_a_reservoir_samples_a_sorted_stream_evenly_and_keeps_columns_aligned():
     assert len(rows.unique()) == MAX_ROWS
     assert abs(rows.float().mean() - 10_000) < 500
     assert torch.equal(negated[:, 0], -rows)
-
-
-def test_fitted_buffers_take_their_shape_from_a_checkpoint():
-    fitted, fresh = torch.nn.Sequential(Fitted("table")), torch.nn.Sequential(Fitted("table"))
-    fitted[0].store(table=torch.eye(3))
-    fresh.load_state_dict(fitted.state_dict())
-    assert torch.equal(fresh[0].table, torch.eye(3))

@@ -1,9 +1,7 @@
-"""Tools for the closed-form fitting that follows training."""
-
-from typing import Any
+"""Bounded samples for the closed-form fitting that follows training."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MAX_ROWS = 2048
 MAX_ELEMENTS = 2**23
@@ -33,25 +31,3 @@ class Reservoir:
         keys = torch.cat([self._keys, torch.rand(len(columns[0]), generator=self._generator)])
         self._keys, kept = keys.topk(min(capacity, len(keys)))
         self.columns = [column[kept] for column in offered]
-
-
-class Fitted(nn.Module):
-    """A module whose buffers start empty, and take their shapes from fitting or from a checkpoint.
-
-    Args:
-        names: The names of the buffers.
-    """
-
-    def __init__(self, *names: str) -> None:
-        super().__init__()
-        for name in names:
-            self.register_buffer(name, torch.zeros(0))
-        self.register_load_state_dict_pre_hook(Fitted._take_shapes)
-
-    def store(self, **tensors: Tensor) -> None:
-        """Replaces buffers, keeping their device and type."""
-        for name, tensor in tensors.items():
-            setattr(self, name, tensor.to(self.get_buffer(name), copy=True).contiguous())
-
-    def _take_shapes(self, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-        self.store(**{name: state[prefix + name] for name in self._buffers if prefix + name in state})

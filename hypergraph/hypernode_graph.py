@@ -1,18 +1,20 @@
 """The graph of samples, typed by missing pattern and joined by k-NN hyperedges."""
 
 import os
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from hypergraph import storage
+from hypergraph import diagnostics, export, parts, storage, tables
 from hypergraph.alignment import is_default_index, text_ids
+from hypergraph.explorer import Explorer
 from hypergraph.graph_search import Attachment, GraphSearch
+from hypergraph.lookup import Lookup
+from hypergraph.summary import summary_html
 
 
 class HypernodeGraph(Data):
@@ -41,6 +43,20 @@ class HypernodeGraph(Data):
     def ids(self) -> pd.Index | None:
         """The samples' ids, or None if they go by row number."""
         return self._store.get("ids")
+
+    @property
+    def search(self) -> GraphSearch:
+        """The stored features and their indexes."""
+        if not hasattr(self, "_search"):
+            raise ValueError("only a whole graph keeps its features, not a batch or a subgraph")
+        return self._search
+
+    @property
+    def lookup(self) -> Lookup:
+        """The indexes behind tables, diagnostics and plots, built on first use."""
+        if getattr(self, "_lookup", None) is None:
+            self._lookup: Lookup | None = Lookup(self)
+        return cast(Lookup, self._lookup)
 
     @property
     def stars(self) -> Attachment:
@@ -73,9 +89,7 @@ class HypernodeGraph(Data):
             exclude: For each row, a stored node that it must not meet, or -1. A stored row that excludes
                 itself gets its stored star edges.
         """
-        if not hasattr(self, "_search"):
-            raise ValueError("rows can be attached only to a whole graph, not to a batch or a subgraph")
-        return Attachment(*(part.to(self.edge_index.device) for part in self._search.attach(X, exclude)))
+        return Attachment(*(part.to(self.edge_index.device) for part in self.search.attach(X, exclude)))
 
     def set_labels(self, y: Any) -> None:
         """Stores labels for tables, diagnostics and plots. Fractional numbers are put in quartiles.
@@ -94,12 +108,35 @@ class HypernodeGraph(Data):
             labels = pd.qcut(labels.astype(float), 4, duplicates="drop").cat.rename_categories(str)
         codes, classes = pd.factorize(labels, sort=True)
         self.y, self.classes = torch.as_tensor(codes, device=self.present.device), classes.tolist()
+        self._lookup = None
 
-    def to_scipy(self) -> sp.csc_array:
-        """Returns the incidence matrix H, of shape ``[nodes, hyperedges]``."""
-        index = self.hyperedge_index.cpu().numpy()
-        ones = np.ones(index.shape[1], dtype=np.float32)
-        return sp.csc_array((ones, tuple(index)), shape=(self.num_nodes, self.num_hyperedges))
+    def explore(self, sample: Any = None) -> Explorer:
+        """Returns a notebook widget for walking through the graph, starting at a sample."""
+        return Explorer(self, sample)
+
+    pattern_table = tables.pattern_table
+    block_table = tables.block_table
+    hyperedge_table = tables.hyperedge_table
+    sample_table = tables.sample_table
+    neighbours = tables.neighbours
+
+    subgraph = parts.subgraph
+    select = parts.select
+
+    diagnose = diagnostics.diagnose
+    label_agreement = diagnostics.label_agreement
+    hubs = diagnostics.hubs
+    isolated = diagnostics.isolated
+    components = diagnostics.components
+    pattern_flow = diagnostics.pattern_flow
+
+    to_scipy = export.to_scipy
+    to_networkx = export.to_networkx
+    to_hetero_data = export.to_hetero_data
+    to_hif_dict = export.to_hif_dict
+    to_hif = export.to_hif
+
+    _repr_html_ = summary_html
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         if key == "node_type":

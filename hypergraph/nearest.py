@@ -32,7 +32,8 @@ def pair_distances(vectors: np.ndarray, queries: np.ndarray, positions: np.ndarr
 
     result = np.full(positions.shape, np.inf, dtype=np.float32)
     arrays = [result, *map(np.ascontiguousarray, (queries, vectors, positions.astype(np.int64)))]
-    faiss.fvec_L2sqr_by_idx(*map(faiss.swig_ptr, arrays), vectors.shape[1], *positions.shape)
+    pointers = map(faiss.swig_ptr, arrays)
+    faiss.fvec_L2sqr_by_idx(*pointers, vectors.shape[1], *positions.shape)  # type: ignore[attr-defined]
     return result
 
 

@@ -1,6 +1,6 @@
 """The search index of one block: exact when small, an inverted file when large."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,15 +79,16 @@ class NeighbourIndex:
             width, count, niter=8, seed=0, min_points_per_centroid=1, max_points_per_centroid=48
         )
         means.train(self.vectors)
+        centroids = np.asarray(means.centroids)
         trial = self.vectors[np.linspace(0, rows - 1, TRIAL_QUERIES).astype(int)]
         neighbours = unpack(nearest(self.vectors, trial, min(max(self.k, 2), rows)))[1][:, 1:]
-        homes = _nearest_cells(means.centroids, self.vectors[neighbours.ravel()], 1)
+        homes = _nearest_cells(centroids, self.vectors[neighbours.ravel()], 1)
         limit = min(count, max(MIN_PROBES, MAX_SCANNED * count // rows))
-        visited = _nearest_cells(means.centroids, trial, limit)
+        visited = _nearest_cells(centroids, trial, limit)
         hits = homes.reshape(len(trial), -1, 1) == visited[:, None]
         recall = hits.mean(axis=(0, 1)).cumsum()
         probes = min(limit, max(MIN_PROBES, int(np.searchsorted(recall, TARGET_RECALL)) + 1))
-        return Cells(means.centroids, probes, float(recall[probes - 1]))
+        return Cells(centroids, probes, float(recall[probes - 1]))
 
     def _fill(self, cells: Cells) -> None:
         import faiss
@@ -96,7 +97,7 @@ class NeighbourIndex:
         count, width = cells.centroids.shape
         quantizer = faiss.IndexFlatL2(width)
         quantizer.add(cells.centroids)
-        self._lists = faiss.IndexIVFFlat(quantizer, width, count)
+        self._lists: Any = faiss.IndexIVFFlat(quantizer, width, count)
         self._lists.nprobe = cells.probes
         self._centroids = cells.centroids
         add_preassigned(self._lists, self.vectors, _nearest_cells(cells.centroids, self.vectors, 1)[:, 0])

@@ -3,6 +3,7 @@
 import numpy as np
 
 MAX_JOINT_BLOCKS = 64
+CANDIDATES_PER_MEMBER = 2
 MAX_MODALITIES_FOR_ALL = 11
 MAX_HYPEREDGES_FOR_ALL = 500_000
 
@@ -32,17 +33,18 @@ def find_patterns(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def contains(patterns: np.ndarray, block: np.ndarray) -> np.ndarray:
     """Tells which of the patterns ``[P, M]`` have every modality of the block ``[M]``."""
-    return patterns[:, block].all(axis=1)
+    return np.logical_and.reduce(patterns[:, block], axis=1)
 
 
 def bounded_blocks(patterns: np.ndarray, counts: np.ndarray, k: int) -> np.ndarray:
     """Returns one block per modality, then joint blocks for the commonest patterns.
 
-    A joint block needs ``2 * k`` candidates: with fewer, most of them are neighbours however far apart.
+    A joint block needs enough candidates: with few, most of them are neighbours however far apart.
     """
     singles = np.eye(patterns.shape[1], dtype=bool)[patterns.any(axis=0)]
     common = patterns[patterns.sum(axis=1) > 1][: 4 * MAX_JOINT_BLOCKS]
-    usable = [block for block in common if counts[contains(patterns, block)].sum() >= 2 * k]
+    needed = CANDIDATES_PER_MEMBER * k
+    usable = [block for block in common if counts[contains(patterns, block)].sum() >= needed]
     return np.vstack([singles, *usable[:MAX_JOINT_BLOCKS]])
 
 

@@ -21,8 +21,10 @@ class Subgraph(NamedTuple):
     edge_ids: Tensor
 
 
-def concatenated_ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Returns the ranges ``starts[i] : starts[i] + lengths[i]`` end to end, and each element's ``i``."""
+def positions_of(values: Tensor, ascending: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns every position in a sorted tensor that holds one of the values, and which value that is."""
+    starts = torch.searchsorted(ascending, values)
+    lengths = torch.searchsorted(ascending, values, right=True) - starts
     owner = torch.repeat_interleave(lengths)
     shift = starts - (lengths.cumsum(0) - lengths)
     return torch.arange(len(owner), device=starts.device) + shift[owner], owner
@@ -50,11 +52,10 @@ def sample_neighbourhood(
         raise ValueError(f"seeds must be distinct nodes from 0 to {graph.num_nodes - 1}")
     edge_ids, targets = [nodes[:0]], [nodes[:0]]
     for _ in range(hops):
-        starts = torch.searchsorted(target, frontier)
-        edges, owner = concatenated_ranges(starts, torch.searchsorted(target, frontier + 1) - starts)
+        edges, owner = positions_of(frontier, target)
         if fanout is not None:
             noise = torch.randint(1 << 31, edges.shape, generator=generator).to(edges.device)
-            keep = edges - starts[owner] < fanout
+            keep = edges - torch.searchsorted(target, frontier)[owner] < fanout
             edges, owner = edges[torch.argsort(owner << 31 | noise)][keep], owner[keep]
         edge_ids.append(edges)
         targets.append(owner + len(nodes) - len(frontier))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -17,3 +18,29 @@ def incomplete():
         return X
 
     return make
+
+
+@pytest.fixture
+def clinic():
+    """Six samples whose graph, at k = 2, can be worked by hand.
+
+    In block a: p <-> q, q -> r and r -> s. In block b: r <-> s and s -> t. Only u has c.
+    """
+    from hypergraph import build_graph
+
+    X = {
+        "a": pd.DataFrame({"v": [0.0, 1, 3, 7]}, list("pqrs")),
+        "b": pd.DataFrame({"v": [0.0, 1, 3]}, list("rst")),
+        "c": pd.DataFrame({"v": [0.0]}, ["u"]),
+    }
+    return build_graph(X, 2, y=["ill", "ill", "well", "well", None, None])
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    """A graph whose ids, labels and modality name are markup and broken mathematics."""
+    from hypergraph import build_graph
+
+    ids = [f"<img src={i}>$\\x$" for i in range(130)]
+    frame = pd.DataFrame(np.zeros((130, 1)), ids)
+    return build_graph({"<script>$\\x$": frame}, 3, y=["<i>$\\x$", "_b"] * 65)

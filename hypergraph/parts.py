@@ -1,0 +1,51 @@
+"""Parts of a graph, as graphs. These are methods of the graph."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from hypergraph.patterns import find_patterns
+from hypergraph.sampling import positions_of, sample_neighbourhood
+
+if TYPE_CHECKING:
+    from hypergraph.hypernode_graph import HypernodeGraph
+
+
+def subgraph(graph: "HypernodeGraph", subset: Tensor) -> "HypernodeGraph":
+    """Keeps some nodes, given by number or as a mask, in their original order.
+
+    A hyperedge stays if its centre does, with the members that are left. Samples keep their ids, or their
+    row numbers as ids. Blocks keep their numbers; patterns are numbered afresh.
+    """
+    nodes = torch.as_tensor(subset, device=graph.present.device)
+    nodes = nodes.nonzero().flatten() if nodes.dtype == torch.bool else nodes.unique()
+    if not len(nodes) or nodes[0] < 0 or nodes[-1] >= graph.num_nodes:
+        raise ValueError(f"a subgraph needs one or more nodes from 0 to {graph.num_nodes - 1}")
+    part = type(graph)(**graph.to_dict())
+    part.num_nodes = len(nodes)
+    part["ids"] = graph.lookup.ids[nodes.cpu().numpy()].astype(str)
+    for key in {"present", "x", "y"}.intersection(graph.keys()):
+        part[key] = graph[key][nodes]
+    found = find_patterns(part.present.cpu().numpy())
+    part.patterns, part.node_type = (torch.as_tensor(array, device=nodes.device) for array in found)
+    hyperedges, part.hyperedge_centre = positions_of(nodes, graph.hyperedge_centre)
+    part.hyperedge_block = graph.hyperedge_block[hyperedges]
+    for prefix in ["edge", "star"] if "star_index" in graph else ["edge"]:
+        source, target = graph[f"{prefix}_index"]
+        edges, targets = positions_of(nodes, target)
+        inside = torch.isin(source[edges], nodes)
+        edges = edges[inside]
+        part[f"{prefix}_index"] = torch.stack([torch.searchsorted(nodes, source[edges]), targets[inside]])
+        for key in f"{prefix}_block", f"{prefix}_distance":
+            part[key] = graph[key][edges]
+    return part
+
+
+def select(graph: "HypernodeGraph", samples: Iterable[Any], hops: int = 0) -> "HypernodeGraph":
+    """Returns the subgraph of some samples, given by id, and of their neighbours within ``hops`` edges."""
+    if isinstance(samples, str) or not isinstance(samples, Iterable):
+        samples = [samples]
+    seeds = torch.tensor([graph.lookup.node(sample) for sample in samples], dtype=torch.long).unique()
+    return subgraph(graph, sample_neighbourhood(graph, seeds, hops).nodes)

@@ -1,0 +1,9 @@
+from .outputs import embeddings as embeddings
+from .outputs import embeddings_by_pattern as embeddings_by_pattern
+from .outputs import modality_weights as modality_weights
+from .outputs import recovery as recovery
+from .outputs import training_curves as training_curves
+from .structure import agreement as agreement
+from .structure import flow as flow
+from .structure import hyperedges as hyperedges
+from .structure import patterns as patterns

@@ -15,16 +15,18 @@ class Task(nn.Module):
 
     Args:
         channels: The number of classes or outputs.
+
+    Attributes:
+        sharpness: The usual change in a score for a unit change in the belief.
     """
 
+    sharpness: float
     prototypes: Tensor
-    weight: Tensor
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.channels = channels
         self.register_buffer("prototypes", torch.zeros(self.num_classes, channels))
-        self.register_buffer("weight", torch.ones(channels))
 
     @property
     def num_classes(self) -> int:
@@ -54,9 +56,15 @@ class Task(nn.Module):
         """The expected target: probabilities, or standardised outputs."""
         raise NotImplementedError
 
+    def link(self, belief: Tensor) -> Tensor:
+        """Scores that give ``belief``."""
+        raise NotImplementedError
+
 
 class Multiclass(Task):
-    """One class per row. Targets are one-hot, scores are logits, and ``weight`` weighs the classes."""
+    """One class per row. Targets are one-hot, and scores are logits."""
+
+    sharpness = 6.0
 
     @property
     def num_classes(self) -> int:
@@ -69,28 +77,40 @@ class Multiclass(Task):
         return target
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
-        return -(scores.log_softmax(-1) * target * self.weight).sum(-1)
+        return -(scores.log_softmax(-1) * target).sum(-1)
 
     def belief(self, scores: Tensor) -> Tensor:
         return scores.softmax(-1)
 
+    def link(self, belief: Tensor) -> Tensor:
+        return belief.clamp(min=1e-6).log()
+
 
 class Multilabel(Task):
-    """Any number of labels per row. Targets are 0 or 1, and ``weight`` weighs each label's positives."""
+    """Any number of labels per row. Targets are 0 or 1, and scores are logits."""
+
+    sharpness = 6.0
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
-        losses = F.binary_cross_entropy_with_logits(scores, target, pos_weight=self.weight, reduction="none")
-        return losses.mean(-1)
+        return F.binary_cross_entropy_with_logits(scores, target, reduction="none").mean(-1)
 
     def belief(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
 
+    def link(self, belief: Tensor) -> Tensor:
+        return belief.logit(1e-6)
+
 
 class Regression(Task):
     """Continuous outputs. Targets are standardised, and the loss is the squared error."""
+
+    sharpness = 1.0
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         return (scores - target).square().mean(-1)
 
     def belief(self, scores: Tensor) -> Tensor:
         return scores
+
+    def link(self, belief: Tensor) -> Tensor:
+        return belief

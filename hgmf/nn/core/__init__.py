@@ -1,0 +1,1 @@
+"""Cores: the graph layers that turn encodings into predictions."""

@@ -1,0 +1,147 @@
+"""One round of the default core: a node's own evidence, plus its neighbours' beliefs behind a gate."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hgmf.nn.conv.mbgat_conv import MBGATConv
+from hgmf.nn.conv.terms import AttentionWeights
+from hgmf.nn.core.neighbourhood import Neighbourhood
+
+# Every parameter has a Gaussian prior. Weights are in units of the task's sharpness.
+GROUP_SPREAD = 0.5
+SOURCE_SPREAD = 0.25
+EXPONENT_SPREAD = 0.3
+ATTENTION_SPREAD = 0.2
+EDGE_SPREAD = 0.7
+USUAL_GATE = 0.3
+USUAL_EDGE_WEIGHTS = (-2.0, 0.0, -0.5, 0.0)  # relative distance, distance, hubness, joint block
+USUAL_EXPONENTS = (0.0, 0.5)
+
+
+class Verdict(NamedTuple):
+    """A layer's scores, less the intercept, in their two parts.
+
+    Attributes:
+        own: What each source of evidence adds, ``[rows, sources, channels]``.
+        graph: What the neighbours add, ``[rows, channels]``.
+        attention: The attention on each edge, if it was asked for.
+    """
+
+    own: Tensor
+    graph: Tensor
+    attention: AttentionWeights | None = None
+
+    @property
+    def scores(self) -> Tensor:
+        """The sum of the parts."""
+        return self.own.sum(1) + self.graph
+
+
+class EvidenceLayer(nn.Module):
+    r"""Adds up a node's evidence :math:`f_{is}` and an :class:`MBGATConv` over its neighbours' beliefs.
+
+    .. math:: \mathrm{score}_i = m_i^{-a} \sum_s w_s f_{is} + g\, h_i^b\, \mathrm{MBGAT}(\mathrm{belief})_i
+
+    The node has :math:`m_i` modalities and :math:`h_i` hyperedges. The weights and the gate are not
+    negative, and can reach zero. Messages stay in the basis of the classes, so the layer has few parameters
+    and a prior over all of them: with no labels to learn from, it is a sound layer as it stands.
+
+    Args:
+        usual_weights: The prior weight of each source, ``[groups][sources]``.
+        channels: The number of classes or outputs.
+        num_modalities: The number of modalities.
+        sharpness: The task's sharpness.
+        graph: Whether the layer reads neighbours at all.
+        backend: That of :class:`MBGATConv`.
+    """
+
+    usual_weights: Tensor
+
+    def __init__(
+        self,
+        usual_weights: Sequence[Sequence[float]],
+        channels: int,
+        num_modalities: int,
+        sharpness: float,
+        graph: bool,
+        backend: Literal["auto", "fused", "scatter"] = "auto",
+    ) -> None:
+        super().__init__()
+        self.sharpness = sharpness
+        self.register_buffer("usual_weights", torch.tensor(usual_weights))
+        groups, sources = self.usual_weights.shape
+        self.group = nn.Parameter(torch.zeros(groups, 1))
+        self.source = nn.Parameter(torch.zeros(groups, sources))
+        self.gate = nn.Parameter(torch.zeros(()))
+        self.exponents = nn.Parameter(torch.zeros(2))
+        self.conv = None
+        if graph:
+            self.conv = MBGATConv(
+                channels + 1,
+                channels + 1,
+                edge_dim=Neighbourhood.edge_dim(num_modalities),
+                type_dim=num_modalities,
+                project=False,
+                root_weight=False,
+                inner_act=None,
+                backend=backend,
+            )
+            for parameter in self.conv.parameters():
+                nn.init.zeros_(parameter)
+
+    def forward(
+        self,
+        evidence: Tensor,
+        present: Tensor,
+        neighbours: Neighbourhood | None = None,
+        states: Tensor | None = None,
+        return_attention_weights: bool = False,
+    ) -> Verdict:
+        """Scores some nodes.
+
+        Args:
+            evidence: ``[rows, groups, sources, channels]``. Groups that the layer lacks are ignored.
+            present: ``[rows, modalities]``.
+            neighbours: The edges into these nodes, for a layer that reads them.
+            states: Each of their sources' centred belief, then 1 if that is a label and 0 if not.
+            return_attention_weights: Whether to return them too.
+        """
+        weights = self.usual_weights + GROUP_SPREAD * self.group + SOURCE_SPREAD * self.source
+        weights = self.sharpness * _rectify(weights)
+        discount, growth = self.exponents * EXPONENT_SPREAD + self.exponents.new_tensor(USUAL_EXPONENTS)
+        own = (evidence[:, : len(weights)] * weights[..., None]).sum(1)
+        own = own * present.sum(1)[:, None, None] ** -discount
+        if self.conv is None or neighbours is None or states is None:
+            return Verdict(own, torch.zeros_like(own[:, 0]))
+        usual = (neighbours.edge_attr[:, :4] @ states.new_tensor(USUAL_EDGE_WEIGHTS)).exp()
+        result = self.conv(
+            (states, states.new_zeros(len(present), states.shape[1])),
+            neighbours.edge_index,
+            neighbours.node_type,
+            neighbours.edge_attr,
+            edge_weight=usual if neighbours.edge_weight is None else usual * neighbours.edge_weight,
+            type_attr=neighbours.type_attr,
+            return_attention_weights=return_attention_weights,
+        )
+        message, attention = result if return_attention_weights else (result, None)
+        support = neighbours.support[:, None]
+        gate = self.sharpness * _rectify(USUAL_GATE + GROUP_SPREAD * self.gate)
+        gate = gate * support.clamp(max=1) * support.clamp(min=1) ** growth
+        return Verdict(own, gate * message[:, :-1], attention)
+
+    def penalty(self) -> Tensor:
+        """The negative log prior of the parameters."""
+        spreads = {"conv.weights": ATTENTION_SPREAD, "conv.lin_edge": EDGE_SPREAD}
+        terms = [
+            (parameter / spreads.get(name.rpartition(".")[0], 1)).square().sum()
+            for name, parameter in self.named_parameters()
+        ]
+        return torch.stack(terms).sum() / 2
+
+
+def _rectify(weight: Tensor) -> Tensor:
+    return F.softplus(weight, beta=12)

@@ -1,0 +1,92 @@
+"""The default encoder: kernel ridge regression per modality, fitted in closed form."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from hgmf.nn.encoders.encoder import Encoder
+from hgmf.nn.encoders.encoding import Encoding
+from hgmf.nn.encoders.kernel_ridge import KernelRidge, RidgeSolver
+from hgmf.nn.encoders.whitening import Whitening
+from hgmf.nn.episodes import Episodes
+from hgmf.nn.task import Task
+
+MAX_LANDMARKS = 1024
+LANDMARKS_IN_ALL = 5120
+JOINT = True
+
+
+class KernelEncoder(Encoder):
+    """One kernel ridge regression per modality, and one on all of them side by side.
+
+    Each is fitted twice: to the labels, and to what the whole model believes of every row, which lets
+    one modality teach another on unlabelled rows. ``Encoding.evidence`` holds these two groups.
+
+    Args:
+        num_modalities: The number of modalities. Each is a float tensor ``[rows, channels]``.
+        task: What is predicted.
+    """
+
+    def __init__(self, num_modalities: int, task: Task) -> None:
+        super().__init__()
+        self.task = task
+        self.out_channels = 2 * task.channels
+        self.num_sources = num_modalities + (num_modalities > 1 and JOINT)
+        self.metrics = nn.ModuleList(Whitening() for _ in range(num_modalities))
+        self.ridges = nn.ModuleList(KernelRidge() for _ in range(self.num_sources))
+
+    def forward(self, values: Sequence[Tensor], present: Tensor) -> Encoding:
+        evidence = values[0].new_zeros(len(present), 2, self.num_sources, self.task.channels)
+        sources = self._sources([x[has] for x, has in zip(values, present.T)], present)
+        for source, (ridge, (x, rows)) in enumerate(zip(self.ridges, sources)):
+            evidence[rows, :, source] = ridge(x)
+        total = evidence.sum(2)
+        return Encoding(total.flatten(1), self.task.sharpness * total[:, 0], evidence=evidence)
+
+    def solve(
+        self, values: Sequence[Tensor], present: Tensor, episodes: Episodes
+    ) -> Callable[[Tensor | None], Tensor]:
+        """Fits to the labels in every episode.
+
+        Args:
+            values: For each modality, the rows that have it.
+            present: ``[N, modalities]``.
+            episodes: The labels.
+
+        Returns:
+            A function that refits the second group to centred beliefs ``[episodes, N, channels]``, if it is
+            given any, and returns the evidence ``[episodes, N, 2, sources, channels]``. No entry depends on
+            a label that its episode hides, or on its own row's belief.
+        """
+        for metric, x in zip(self.metrics, values):
+            cast(Whitening, metric).fit(x, self.task.num_classes)
+        budget = max(256, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
+        solvers = [
+            RidgeSolver(cast(KernelRidge, ridge), x, rows, episodes, min(budget, 64 + 48 * x.shape[1]))
+            for ridge, (x, rows) in zip(self.ridges, self._sources(values, present))
+        ]
+        evidence = values[0].new_zeros(episodes.count + 1, len(present), 2, len(solvers), self.task.channels)
+        for source, solver in enumerate(solvers):
+            evidence[:, solver.rows, 0, source] = solver.from_labels().transpose(0, 1)
+
+        def refit(beliefs: Tensor | None) -> Tensor:
+            if beliefs is not None:
+                for source, solver in enumerate(solvers):
+                    evidence[:, solver.rows, 1, source] = solver.from_beliefs(beliefs).transpose(0, 1)
+            return evidence
+
+        return refit
+
+    def _sources(self, values: Sequence[Tensor], present: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yields each regression's inputs and the rows that they belong to."""
+        parts = [(metric(x), has.nonzero()[:, 0]) for metric, x, has in zip(self.metrics, values, present.T)]
+        yield from parts
+        if self.num_sources > len(parts):
+            widths = [x.shape[1] for x, _ in parts]
+            joint = values[0].new_zeros(len(present), sum(widths))
+            for columns, (x, rows) in zip(joint.split(widths, 1), parts):
+                columns[rows] = x
+            joint /= present.sum(1, keepdim=True).sqrt()
+            yield joint, torch.arange(len(present), device=present.device)

@@ -1,0 +1,153 @@
+"""Kernel ridge regression on landmarks, with exact held-out predictions."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from hgmf.nn.episodes import Episodes
+from hgmf.nn.fitted_buffers import FittedBuffers
+
+CHUNK_ROWS = 2048
+INVERSE_LENGTH = 0.7
+JITTER = 1e-3
+PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+USUAL_PENALTY = 0.1
+MAX_SELECTION_ROWS = 4096
+SELF_TRAINING_PENALTY = 0.3
+MAX_SELF_TRAINING_ROWS = 20_000
+
+
+class KernelRidge(FittedBuffers):
+    """Two functions on a Matérn-3/2 kernel: one fitted to the labels, one to the model's beliefs.
+
+    Inputs should have a mean squared norm near 1. :class:`RidgeSolver` fits the buffers.
+
+    Attributes:
+        landmarks: ``[landmarks, in_channels]``.
+        coefficients: ``[landmarks, 2, out_channels]``.
+    """
+
+    landmarks: Tensor
+    coefficients: Tensor
+
+    def __init__(self) -> None:
+        super().__init__("landmarks", "coefficients")
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Maps ``[rows, in_channels]`` to ``[rows, 2, out_channels]``."""
+        return (self.kernel(x) @ self.coefficients.flatten(1)).unflatten(1, (2, -1))
+
+    def kernel(self, x: Tensor, count: int | None = None) -> Tensor:
+        """The similarity of each row to the first ``count`` landmarks."""
+        landmarks = self.landmarks[:count]
+        squares = torch.addmm(landmarks.square().sum(1), x, landmarks.T, alpha=-2)
+        r = squares.add_(x.square().sum(1, keepdim=True)).clamp_(min=1e-12).sqrt_()
+        r = r.mul_(-math.sqrt(3) * INVERSE_LENGTH)
+        return r.exp() * (1 - r)
+
+
+class RidgeSolver:
+    """Fits a :class:`KernelRidge` in every episode at once, and leaves it with the last episode's fit.
+
+    Labelled rows come first among the landmarks, so the fit to the labels is exact until they outnumber
+    the landmarks, and a Nyström approximation after that.
+
+    Args:
+        ridge: The module to fit.
+        x: Its inputs, ``[n, in_channels]``.
+        rows: The place of each input among the rows of ``episodes``.
+        episodes: The labels.
+        num_landmarks: The most landmarks to use.
+    """
+
+    def __init__(
+        self, ridge: KernelRidge, x: Tensor, rows: Tensor, episodes: Episodes, num_landmarks: int
+    ) -> None:
+        self.ridge, self.x, self.rows, self.episodes = ridge, x, rows, episodes
+        shuffled = torch.randperm(len(x)).to(x.device)
+        has_label = episodes.labelled[rows[shuffled]]
+        self.labelled = shuffled[has_label]
+        ridge.landmarks = x[torch.cat([self.labelled, shuffled[~has_label]])[:num_landmarks]]
+        ridge.coefficients = x.new_zeros(len(ridge.landmarks), 2, episodes.target.shape[1])
+        self.root = _cholesky(ridge.kernel(ridge.landmarks), JITTER)
+
+        self.students = shuffled[:MAX_SELF_TRAINING_ROWS]
+        features = self._features(x[self.students], len(self.root))
+        self.student_root = _cholesky(features.T @ features, SELF_TRAINING_PENALTY)
+        self.basis = torch.linalg.solve_triangular(self.student_root.T, features, upper=True, left=False)
+        self.leverage = self.basis.square().sum(1, keepdim=True)
+
+    def from_labels(self) -> Tensor:
+        """Regresses on each episode's visible labels. Returns ``[n, episodes, channels]``."""
+        episodes, size = self.episodes, min(len(self.labelled), len(self.root))
+        grams = self.x.new_zeros(episodes.count + 1, size, size)  # by fold; the last is of no fold
+        moments = self.x.new_zeros(episodes.count + 1, size, episodes.target.shape[1])
+        sample = []
+        for chunk in self.labelled.split(CHUNK_ROWS):
+            features, rows = self._features(self.x[chunk], size), self.rows[chunk]
+            target, fold = episodes.target[rows] - episodes.mean, episodes.fold[rows]
+            for e in fold.unique().tolist():
+                part = features[fold == e]
+                grams[e] += part.T @ part
+                moments[e] += part.T @ target[fold == e]
+            if len(sample) * CHUNK_ROWS < MAX_SELECTION_ROWS:
+                sample.append((features, target))
+        gram, moment = grams.sum(0), moments.sum(0)
+        grams[-1], moments[-1] = 0, 0
+        penalty = self._choose_penalty(gram, moment, *map(torch.cat, zip(*sample)))
+        weights = [
+            torch.cholesky_solve(moment - m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)
+        ]
+        return self._predict(self._keep(0, torch.cat(weights, 1)), self.x)
+
+    def from_beliefs(self, beliefs: Tensor) -> Tensor:
+        """Regresses on centred beliefs ``[episodes, N, channels]``, leaving each row's own belief out."""
+        target = beliefs[:, self.rows[self.students]].transpose(0, 1).flatten(1)
+        weights = self.basis.T @ target
+        coefficients = self._keep(1, torch.linalg.solve_triangular(self.student_root.T, weights, upper=True))
+        if len(self.students) < len(self.x):
+            result = self._predict(coefficients, self.x)
+        else:
+            result = beliefs.new_empty(len(self.x), len(beliefs), beliefs.shape[2])
+        left_out = (self.basis @ weights - self.leverage * target) / (1 - self.leverage)
+        result[self.students] = left_out.unflatten(1, (len(beliefs), -1))
+        return result
+
+    def _choose_penalty(self, gram: Tensor, moment: Tensor, features: Tensor, target: Tensor) -> float:
+        """Minimises the leave-one-out error, leaning to the usual penalty when there is little to go on."""
+        if not len(self.episodes.scored) or len(target) < 2:
+            return USUAL_PENALTY
+        spectrum, axes = torch.linalg.eigh(gram)
+        features, moment, penalties = features @ axes, axes.T @ moment, gram.new_tensor(PENALTIES)
+        inverse = 1 / (spectrum.clamp(min=0)[:, None] + penalties)
+        fitted = (features @ (inverse[..., None] * moment[:, None]).flatten(1)).unflatten(
+            1, (len(PENALTIES), -1)
+        )
+        leverage = (features.square() @ inverse).clamp(max=1 - 1e-4)
+        error = ((target[:, None] - fitted).square().mean(2) / (1 - leverage).square()).mean(0)
+        cost = len(target) * (error + 1e-12).log() + 0.3 * (penalties / USUAL_PENALTY).log().square()
+        return PENALTIES[int(cost.argmin())]
+
+    def _features(self, x: Tensor, size: int) -> Tensor:
+        """Features whose inner products are the kernel, as far as the first ``size`` landmarks span it."""
+        root = self.root[:size, :size]
+        return torch.linalg.solve_triangular(root.T, self.ridge.kernel(x, size), upper=True, left=False)
+
+    def _keep(self, function: int, weights: Tensor) -> Tensor:
+        """Turns feature weights into kernel coefficients, and stores those of the last episode."""
+        size, channels = len(weights), self.ridge.coefficients.shape[2]
+        coefficients = torch.linalg.solve_triangular(self.root[:size, :size].T, weights, upper=True)
+        self.ridge.coefficients[:size, function] = coefficients[:, -channels:]
+        return coefficients
+
+    def _predict(self, coefficients: Tensor, x: Tensor) -> Tensor:
+        parts = [self.ridge.kernel(chunk, len(coefficients)) @ coefficients for chunk in x.split(CHUNK_ROWS)]
+        return torch.cat(parts).unflatten(1, (self.episodes.count + 1, -1))
+
+
+def _cholesky(matrix: Tensor, ridge: float) -> Tensor:
+    """Factorises ``matrix + ridge * I``, with at least the ridge that covers rounding in ``matrix``."""
+    shifted = matrix.clone()
+    shifted.diagonal().add_(max(ridge, 1e-6 * float(matrix.trace())))
+    return torch.linalg.cholesky(shifted)

@@ -1,0 +1,123 @@
+"""The settings that both estimators share."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import nn
+
+from hgmf.nn.encoders.encoder import Encoder
+
+CHOICES = {
+    "recovery": (None, "dicmor"),
+    "weighting": (None, "qmf"),
+    "grounding": (None, "pretrained", "self-supervised"),
+    "backend": ("auto", "fused", "scatter"),
+}
+ENCODERS = ("auto", "kernel", "factor", "transformer", "published")
+LEAST = {"num_layers": 0, "k": 2, "hidden_channels": 1, "max_epochs": 1, "patience": 1, "batch_size": 1}
+SHARES = ("dropout", "modality_dropout", "validation_fraction")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Settings:
+    """The parameters of :class:`HGMFClassifier` and :class:`HGMFRegressor`.
+
+    Attributes:
+        encoder: ``"kernel"`` (closed form), ``"factor"``, ``"transformer"``, ``"published"`` (HGMF as in
+            the paper, graph layers included) or your own :class:`~hgmf.nn.Encoder`. ``"auto"`` is
+            ``"kernel"`` unless a method or a modality below needs gradients, and then ``"factor"``.
+        recovery: ``"dicmor"`` recovers absent modalities.
+        weighting: ``"qmf"`` weighs each sample's modalities by their quality.
+        grounding: ``"pretrained"`` or ``"self-supervised"`` learns from the ``text`` given to ``fit``.
+        num_layers: The number of graph layers. With 0 there is no graph.
+        k: The size of a hyperedge, centre included.
+        modalities: For any modality, a dict of options or an ``nn.Module`` that reads it.
+        method_options: For ``"dicmor"``, ``"qmf"``, ``"transformer"``, ``"grounding"`` or ``"published"``,
+            a dict of options.
+        hidden_channels: The width of a neural encoder. This and the next eight apply to those alone.
+        dropout: The dropout rate.
+        modality_dropout: The chance that training hides a modality of a sample.
+        lr: AdamW's learning rate.
+        weight_decay: AdamW's weight decay.
+        max_epochs: The most passes over the labelled rows, each of at most 200 batches.
+        patience: The number of epochs without a better validation loss after which training stops.
+        batch_size: The labelled rows in a batch; ``None`` chooses by their number.
+        validation_fraction: The share of the labels that the encoder is validated on.
+        backend: That of :class:`~hgmf.nn.MBGATConv`.
+        device: A torch device, such as ``"cuda"``.
+        checkpoint: A file in which training keeps its progress, and from which it resumes.
+        random_state: The seed.
+        verbose: Whether to show a progress bar; ``None`` shows one in a terminal or a notebook.
+    """
+
+    encoder: str | Encoder = "auto"
+    recovery: str | None = None
+    weighting: str | None = None
+    grounding: str | None = None
+    num_layers: int = 3
+    k: int = 15
+    modalities: dict[str, Any] | None = None
+    method_options: dict[str, dict[str, Any]] | None = None
+    hidden_channels: int = 64
+    dropout: float = 0.2
+    modality_dropout: float = 0.25
+    lr: float = 3e-3
+    weight_decay: float = 0.05
+    max_epochs: int = 100
+    patience: int = 15
+    batch_size: int | None = None
+    validation_fraction: float = 0.15
+    backend: Literal["auto", "fused", "scatter"] = "auto"
+    device: str | torch.device = "cpu"
+    checkpoint: str | os.PathLike[str] | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool | None = None
+
+
+def check_settings(settings: Settings) -> None:
+    """Raises a ValueError that names the first setting with a bad value."""
+    if not isinstance(settings.encoder, Encoder) and settings.encoder not in ENCODERS:
+        raise ValueError(f"encoder must be one of {ENCODERS} or an hgmf.nn.Encoder, not {settings.encoder!r}")
+    for name, value in vars(settings).items():
+        if name in CHOICES and value not in CHOICES[name]:
+            raise ValueError(f"{name} must be one of {CHOICES[name]}, not {value!r}")
+        if name == "batch_size" and value is None:
+            continue
+        if name in LEAST and not (isinstance(value, Integral) and value >= LEAST[name]):
+            raise ValueError(f"{name} must be an integer of at least {LEAST[name]}, not {value!r}")
+        if name in SHARES and not (isinstance(value, Real) and 0 <= float(value) < 1):
+            raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}")
+        if name in ("lr", "weight_decay") and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+            raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
+    check_device(settings.device)
+
+
+def check_device(device: str | torch.device) -> torch.device:
+    """Returns the device, or raises a ValueError if this machine lacks it."""
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, TypeError) as error:
+        raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
+
+
+def plain_settings(given: Settings) -> dict[str, Any]:
+    """The parameters as plain data. A user's encoder becomes ``"custom"``, and their modules are left out."""
+    settings = {field.name: getattr(given, field.name) for field in fields(given)}
+    if isinstance(given.encoder, Encoder):
+        settings["encoder"] = "custom"
+    if isinstance(given.random_state, np.random.RandomState):
+        settings["random_state"] = None
+    if isinstance(settings.get("class_weight"), Mapping):
+        settings["class_weight"] = list(settings["class_weight"].items())
+    return _plain(settings)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if not isinstance(item, nn.Module)}
+    return str(value) if isinstance(value, os.PathLike | torch.device) else value

@@ -1,0 +1,1 @@
+"""Fitting a model: the one training loop, and what each phase asks it to minimise."""

@@ -6,78 +6,81 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
+from hypergraph.column_maps import CountWeights, Standardiser, looks_like_counts
+
 MAX_WIDTH = 1024
-REDUCED_WIDTH = 256
-MAX_FIT_ROWS = 50_000
+MIN_REDUCED_WIDTH = 256
+REDUCED_WIDTH = 512
+MAX_EXACT_ROWS = 768
+MAX_FIT_ROWS = 20_000
 CHUNK_CELLS = 1 << 22
 
 
 @dataclass
 class SearchSpace:
-    """Z-scores dense features, and gives sparse ones TF-IDF weights and unit length (cosine distance).
+    """Standardises measurements, and gives sparse counts TF-IDF weights and unit length (cosine distance).
 
-    Sparse or very wide input is then reduced by truncated SVD. Rescaling a modality changes nothing.
+    Wide input is then projected on its principal axes. With few rows those span them all, and a last
+    coordinate holds what is left of a new row, so every distance to a fitted row is exact. Rescaling a
+    modality changes nothing, and sparse input gives what its dense twin gives.
 
     Attributes:
-        scale: A factor per column: inverse standard deviation, or inverse document frequency.
-        mean: The column means; None for sparse input.
+        columns: The map of the columns.
         components: The projection, of shape ``[columns, reduced width]``, if there is one.
+        exact: Whether the projection spans the fitted rows.
     """
 
-    scale: np.ndarray
-    mean: np.ndarray | None = None
+    columns: Standardiser | CountWeights
     components: np.ndarray | None = None
+    exact: bool = False
 
     @classmethod
-    def fit(cls, values: Any) -> Self:
+    def fit(cls, values: Any, may_be_counts: bool = True) -> Self:
         """Fits the map on the present rows of one modality, a 2-D array or a sparse matrix."""
+        if values.shape[0] > MAX_FIT_ROWS:
+            values = values[np.linspace(0, values.shape[0] - 1, MAX_FIT_ROWS).astype(int)]
         rows, width = values.shape
-        if rows > MAX_FIT_ROWS:
-            values = values[np.linspace(0, rows - 1, MAX_FIT_ROWS).astype(int)]
-        if sp.issparse(values):
-            frequency = np.asarray((values != 0).sum(axis=0)).ravel()
-            space = cls(np.log((1 + values.shape[0]) / (1 + frequency)) + 1)
-        else:
-            known = np.ma.masked_invalid(np.asarray(values, dtype=np.float64))
-            varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
-            deviation = np.where(varies, known.std(axis=0).filled(1), np.inf)
-            space = cls(1 / deviation, known.mean(axis=0).filled(0))
-        if sp.issparse(values) or width > MAX_WIDTH:
+        counts = (sp.issparse(values) and width > MAX_WIDTH) or (may_be_counts and looks_like_counts(values))
+        space = cls(CountWeights.fit(values) if counts else Standardiser.fit(values))
+        space.exact = rows <= MAX_EXACT_ROWS and width > max(rows, MIN_REDUCED_WIDTH)
+        if space.exact or width > MAX_WIDTH:
             from sklearn.utils.extmath import randomized_svd
 
-            rank = min(REDUCED_WIDTH, *values.shape)
-            space.components = randomized_svd(space._weigh(values), rank, random_state=0)[2].T.copy()
+            mapped = space.columns.apply(values)
+            rank = min(rows if space.exact else REDUCED_WIDTH, mapped.shape[1])
+            axes = randomized_svd(mapped, rank, n_iter=0 if space.exact else 2, random_state=0)[2]
+            space.components = np.ascontiguousarray(axes.T, dtype=np.float32)
         return space
 
     def transform(self, values: Any) -> np.ndarray:
-        """Maps rows to a dense float32 array. Scattered NaN become the column's mean."""
-        width = len(self.scale) if self.components is None else self.components.shape[1]
-        result = np.empty((values.shape[0], width), dtype=np.float32)
-        step = max(1, CHUNK_CELLS // len(self.scale))
+        """Maps rows to a dense float32 array. Scattered NaN become the column's mean, or a count of zero."""
+        step = max(1, CHUNK_CELLS // (MAX_WIDTH if sp.issparse(values) else values.shape[1]))
+        first = self._chunk(values[:step])
+        result = np.empty((values.shape[0], first.shape[1]), dtype=np.float32)
         for start in range(0, len(result), step):
-            rows = self._weigh(values[start : start + step])
-            if self.components is not None:
-                rows = rows @ self.components
-            if self.mean is None:
-                rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
-            result[start : start + step] = rows
+            result[start : start + step] = self._chunk(values[start : start + step]) if start else first
         return result
 
-    def _weigh(self, values: Any) -> Any:
-        if self.mean is not None:
-            dense = values.toarray() if sp.issparse(values) else np.asarray(values)
-            return np.nan_to_num((dense - self.mean) * self.scale, copy=False)
-        from sklearn.preprocessing import normalize
-
-        weighted = sp.csr_array(values, dtype=np.float64) @ sp.diags_array(self.scale)
-        np.nan_to_num(weighted.data, copy=False)
-        return normalize(weighted)
+    def _chunk(self, values: Any) -> np.ndarray:
+        rows = self.columns.apply(values)
+        if self.components is None:
+            return rows.toarray() if sp.issparse(rows) else rows
+        projected = rows @ self.components
+        length = np.square(projected, dtype=np.float64).sum(1)
+        if self.exact:
+            whole = (rows * rows).sum(1)
+            rest = np.where(whole - length > 1e-4 * whole, whole - length, 0)
+            return np.column_stack([projected, np.sqrt(rest)])
+        if isinstance(self.columns, CountWeights):
+            return projected / np.sqrt(np.maximum(length, 1e-30))[:, None]
+        return projected
 
     def state(self) -> dict[str, Any]:
         """Returns the fitted arrays, for :func:`hypergraph.storage.write`."""
-        return dict(vars(self))
+        return vars(self) | {"columns": self.columns._asdict(), "counts": isinstance(self.columns, CountWeights)}
 
     @classmethod
     def from_state(cls, tree: dict[str, Any]) -> Self:
         """Restores what :meth:`state` returned."""
-        return cls(**tree)
+        columns = (CountWeights if tree["counts"] else Standardiser)(**tree["columns"])
+        return cls(columns, tree["components"], tree["exact"])

@@ -36,7 +36,7 @@ class TablePreprocessor(Preprocessor):
         }
         numbers = self._split(samples)[0]
         self.scaler = Scaler.fit(numbers)
-        self.space = SearchSpace.fit(numbers)
+        self.space = SearchSpace.fit(numbers, may_be_counts=False)
 
     def embed(self, samples: Samples) -> np.ndarray:
         numbers, codes = self._split(samples)

@@ -81,11 +81,13 @@ def is_default_index(index: pd.Index) -> bool:
 
 def text_ids(index: Any, owner: str) -> pd.Index:
     """Return ``index`` as text, refusing empty and duplicate ids in the name of ``owner``."""
-    ids = pd.Index(index).to_flat_index()
+    ids = (index if isinstance(index, pd.Index) else pd.Index(index)).to_flat_index()
     if ids.hasnans:
         raise ValueError(f"{owner}: row {ids.isna().argmax()} has no id")
-    words = ids if ids.inferred_type == "string" else as_text(ids.to_series())
-    ids = pd.Index(words, dtype=object).rename("id")
+    if ids.dtype != object or ids.inferred_type != "string":
+        ids = pd.Index(as_text(ids.to_series()), dtype=object)
+    if ids.name != "id":  # an index that passes through keeps its hash table
+        ids = ids.rename("id")
     if ids.has_duplicates:
         raise ValueError(f"{owner}: duplicate id {ids[ids.duplicated()][0]!r}")
     return ids
@@ -129,7 +131,8 @@ def outer_join(
             ids = ids.append(listed[ids.get_indexer(listed) < 0])
     joined = {}
     for name, modality in modalities.items():
-        rows = own_ids.get(name, leader).get_indexer(ids)
+        listed = own_ids.get(name, leader)
+        rows = np.arange(len(ids)) if listed.equals(ids) else listed.get_indexer(ids)
         joined[name] = replace(modality, index=np.append(modality.index, -1)[rows])
     return joined, ids
 

@@ -5,3 +5,6 @@ from .missingness import keep_only as keep_only
 from .missingness import modality_subsets as modality_subsets
 from .multimodal_data import MultimodalData as MultimodalData
 from .noise import corrupt as corrupt
+from .reading import read as read
+from .summary import Summary as Summary
+from .summary import summarize as summarize

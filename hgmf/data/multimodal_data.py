@@ -1,11 +1,13 @@
 """The container that every reader returns and every estimator takes."""
 
 import copy
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hgmf.data.checks import check_classes, check_modalities
 from hgmf.data.schema import Schema, conform, describe, name_some
 from hypergraph.alignment import align, check_rows, is_default_index, named_inputs, selects_from, text_ids
 from hypergraph.modality import Modality
@@ -41,30 +43,26 @@ class MultimodalData:
 
     def __init__(self, X: Any, y: Any = None, ids: Any = None, meta: Any = None) -> None:
         if hasattr(X, "mod") and hasattr(X, "obs"):
-            from hgmf.data.readers.h5mu import from_mudata
+            from hgmf.data.reading import read  # the readers build on this class
 
-            X = from_mudata(X)
+            X = read(X)
         if ids is not None:
-            X = copy.copy(X) if isinstance(X, MultimodalData) else MultimodalData(X)
-            X._name_rows(ids)
+            X = _with_ids(X, ids)
         source = X if isinstance(X, MultimodalData) else None
         label_ids = _label_ids(X, y)
         self.modalities, self.ids = align(X, label_ids)
+        if source is None:
+            check_modalities(self.modalities, self.ids)
         self.notes = [] if source is None else list(source.notes)
         if y is not None:
             self.y = self._per_row(_as_targets(y), "y", by_id=label_ids is not None)
+            check_classes(self.y)
         else:
             self.y = None if source is None else source.y
         if meta is None:
             meta = pd.DataFrame(index=self._index) if source is None else source.meta
         meta = pd.DataFrame(meta)
         self.meta = self._per_row(meta, "meta", by_id=not is_default_index(meta.index))
-
-    def _name_rows(self, ids: Any) -> None:
-        if len(ids) != len(self):
-            raise ValueError(f"there are {len(ids)} ids for {len(self)} samples")
-        self.ids = text_ids(ids, "ids")
-        self._relabel(slice(None))
 
     def _relabel(self, rows: Any) -> None:
         self.y = None if self.y is None else self.y.iloc[rows].set_axis(self._index)
@@ -153,14 +151,27 @@ class MultimodalData:
         )
 
 
+def _with_ids(X: Any, ids: Any) -> Any:
+    """Attach ids to the rows of ``X``, in a form that ``align`` passes through."""
+    modalities = X.modalities if isinstance(X, MultimodalData) else align(X)[0]
+    if len(ids) != (rows := len(next(iter(modalities.values())))):
+        raise ValueError(f"there are {len(ids)} ids for {rows} samples")
+    if not isinstance(X, MultimodalData):
+        return SimpleNamespace(modalities=modalities, ids=text_ids(ids, "ids"))
+    named = copy.copy(X)
+    named.ids = text_ids(ids, "ids")
+    named._relabel(slice(None))
+    return named
+
+
 def _label_ids(X: Any, y: Any) -> pd.Index | None:
     """Return the ids to join ``y`` on, or None where it goes by position."""
     index = y.index if isinstance(y, _PANDAS) else None
-    if isinstance(X, MultimodalData):
+    if isinstance(X, MultimodalData | SimpleNamespace):
         if index is None or X.ids is None or is_default_index(index) or index.equals(X.ids):
             return None
         # Cross-validation leaves row numbers in the index of a y that never had ids.
-        numbered = len(index) == len(X) and pd.api.types.is_integer_dtype(index)
+        numbered = len(index) == len(X.ids) and pd.api.types.is_integer_dtype(index)
         return None if numbered and not index.astype(str).isin(X.ids).all() else index
     if y is None or (index is not None and not is_default_index(index)):
         return index

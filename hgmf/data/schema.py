@@ -36,7 +36,7 @@ def conform(name: str, modality: Modality | None, entry: dict[str, Any], length:
     tabular = {kind, modality.kind} <= {"vector", "table"}
     if modality.kind != kind and not tabular:
         raise ValueError(f"modality {name!r} holds {modality.kind} data, but was fitted as {kind}")
-    if columns is not None and modality.columns is not None and modality.columns != columns:
+    if kind not in ("text", "image") and columns and modality.columns and modality.columns != columns:
         modality = _reorder(name, modality, columns)
     if modality.width != entry["width"]:
         raise ValueError(

@@ -1,0 +1,103 @@
+"""What a user can say about their files, as keyword arguments or in TOML."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hgmf.data.schema import Schema, name_some
+
+_TYPES = {
+    **dict.fromkeys(["split", "group", "domain", "delimiter", "decimal", "encoding", "sheet", "name"], str),
+    **dict.fromkeys(["header", "samples_in_columns"], bool),
+    **dict.fromkeys(["modalities", "files", "schema"], Mapping),
+    "skip_rows": int,
+    "id": str,
+}
+FILE_KEYS = ("id", "delimiter", "decimal", "encoding", "sheet", "header", "skip_rows", "samples_in_columns")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of :func:`hgmf.data.read`, which documents them."""
+
+    label: tuple[str, ...] = ()
+    id: str | None = None
+    split: str | None = None
+    group: str | None = None
+    domain: str | None = None
+    modalities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    text: tuple[str, ...] = ()
+    image: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    na_values: tuple[str, ...] = ()
+    samples_in_columns: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    schema: Schema | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Options":
+        """Check keys and types. None means "not given"."""
+        values = _checked(given, [option.name for option in fields(cls)])
+        values["modalities"] = {name: _words(name, v) for name, v in values.get("modalities", {}).items()}
+        for file, settings in values.get("files", {}).items():
+            if not isinstance(settings, Mapping):
+                raise ValueError(f"files.{file!r} must be a table of options, got {settings!r}")
+            _checked(settings, ["name", *FILE_KEYS])
+        return cls(**values)
+
+    def for_file(self, path: Path) -> "Options":
+        """Apply the settings that ``files`` has for one file."""
+        own = next((settings for file, settings in self.files.items() if Path(file).name == path.name), {})
+        return replace(self, **{key: own[key] for key in FILE_KEYS if key in own})
+
+    def fitted_columns(self, *kinds: str) -> set[str]:
+        """The columns that the model being predicted with read as one of ``kinds``."""
+        entries = (self.schema or {}).values()
+        return {column for entry in entries if entry["kind"] in kinds for column in entry["columns"] or ()}
+
+
+def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    """Return the names that equal a pattern, or fit it as a shell wildcard."""
+    exact = set(patterns)
+    wild = [pattern for pattern in exact if set(pattern) & set("*?[")]
+    return [name for name in names if name in exact or any(fnmatchcase(name, pattern) for pattern in wild)]
+
+
+def not_found(what: str, name: str, known: Iterable[str]) -> ValueError:
+    """The error for a name that may be misspelt."""
+    known = list(known)
+    close = get_close_matches(name, known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {name_some(known, 20) or 'none'}"
+    return ValueError(f"unknown {what} {name!r}: {hint}")
+
+
+def _checked(given: Mapping[str, Any], known: list[str]) -> dict[str, Any]:
+    values = {}
+    for key, value in given.items():
+        if key not in known:
+            raise not_found("option", key, known)
+        if value is None:
+            continue
+        if key in _TYPES and not isinstance(value, _TYPES[key]):
+            raise ValueError(f"option {key!r} must be of type {_TYPES[key].__name__}, got {value!r}")
+        if key in ("delimiter", "decimal") and len(value) != 1:
+            raise ValueError(f"option {key!r} must be one character, got {value!r}")
+        values[key] = value if key in _TYPES else _words(key, value)
+    return values
+
+
+def _words(key: str, value: Any) -> tuple[str, ...]:
+    words = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(word, str) for word in words):
+        raise ValueError(f"{key!r} must be a string or a list of strings, got {value!r}")
+    return tuple(words)

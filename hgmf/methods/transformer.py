@@ -15,7 +15,6 @@ from hgmf.nn.transformer.fusion_policy import FusionPolicy
 from hgmf.nn.transformer.missing_modality_transformer import MissingModalityTransformer
 
 STEPS_PER_POLICY_STEP = 3
-POLICY_LR = 0.05
 
 
 class TransformerFusion(Stage):
@@ -32,6 +31,9 @@ class TransformerFusion(Stage):
         search_epochs: For how many epochs.
     """
 
+    searching: Tensor
+    steps: Tensor
+
     def __init__(
         self,
         transformer: MissingModalityTransformer,
@@ -47,12 +49,10 @@ class TransformerFusion(Stage):
         self.unimodal_weight = unimodal_weight
         self.search_epochs = search_epochs
         self._fixed = fusion_layer
-        self._searching = (
-            fusion_layer is None and min(transformer.head_bias.shape[0] - 1, len(self.policy.alpha)) > 1
-        )
         self._relaxed = False
-        self._steps = 0
-        self._optimiser: torch.optim.Optimizer | None = None
+        has_choice = len(transformer.embedding.modality) > 1 and len(transformer.layers) > 1
+        self.register_buffer("searching", torch.tensor(fusion_layer is None and has_choice))
+        self.register_buffer("steps", torch.tensor(0))
 
     @property
     def fusion_layer(self) -> int:
@@ -77,7 +77,8 @@ class TransformerFusion(Stage):
     def _fusion(self) -> int | Tensor:
         if self._relaxed:
             return self.policy(self.policy.sample())
-        return self.policy.sample() if self.training and self._searching else self.fusion_layer
+        searching = self.training and self.searching and self.steps > 0  # Not without validation rows.
+        return self.policy.sample() if searching else self.fusion_layer
 
     def losses(self, draft: Draft, supervision: Supervision) -> dict[str, Tensor]:
         scores, observed = draft.notes["transformer"]
@@ -88,20 +89,15 @@ class TransformerFusion(Stage):
         return {"unimodal": self.unimodal_weight * loss}
 
     def validation_step(self, loss: Callable[[], Tensor], epoch: int) -> None:
-        self._steps += 1
-        self._searching &= epoch < self.search_epochs
-        if not self._searching or self._steps % STEPS_PER_POLICY_STEP:
+        self.steps += 1
+        self.searching &= epoch < self.search_epochs
+        if not self.searching or self.steps % STEPS_PER_POLICY_STEP:
             return
-        alpha = self.policy.alpha
         self._relaxed = True
         try:
-            with torch.enable_grad():
-                (alpha.grad,) = torch.autograd.grad(loss(), alpha)
+            self.policy.step(loss())
         finally:
             self._relaxed = False
-        self._optimiser = self._optimiser or torch.optim.Adam([alpha], lr=POLICY_LR)
-        self._optimiser.step()
-        self._optimiser.zero_grad()
 
 
 def build(

@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
+from hgmf import HGMFClassifier, HGMFRegressor, load
 from hgmf.methods import transformer
 from hgmf.methods.context import Context
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
@@ -72,3 +74,58 @@ def test_the_search_moves_the_policy_alone_and_then_stops():
 def test_a_wrong_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         build(**options)
+
+
+def test_a_search_resumes_from_its_state_dict():
+    stage, resumed = build(), build()
+
+    def search(stage):
+        torch.manual_seed(1)
+        for _ in range(4):
+            stage.validation_step(lambda: run(stage).scores.square().sum(), 0)
+
+    search(stage)
+    resumed.load_state_dict(stage.state_dict())
+    search(stage)
+    search(resumed)
+    assert torch.equal(stage.policy.alpha, resumed.policy.alpha)
+
+
+def test_the_search_avoids_the_last_layer_when_one_modality_must_query_the_other():
+    rng, one_hot = np.random.default_rng(0), np.eye(3)
+    keys, values = rng.permuted(np.tile(np.arange(3), (900, 1)), axis=1), rng.integers(3, size=(900, 3))
+    X = {
+        "key": one_hot[wanted := rng.integers(3, size=900)],
+        "pairs": np.dstack([one_hot[keys], one_hot[values]]),
+    }
+    y = values[keys == wanted[:, None]]
+    model = HGMFClassifier(
+        encoder="transformer",
+        num_layers=0,
+        modalities={"pairs": torch.nn.Identity()},
+        method_options={"transformer": {"num_layers": 2}},
+        hidden_channels=32,
+        dropout=0.0,
+        modality_dropout=0.0,
+        max_epochs=14,
+        random_state=0,
+    ).fit(X, y)
+    alpha = model.model_.encoder.stages["fusion"].policy.alpha
+    assert model.fusion_layer_ == 0 and alpha.softmax(0)[0] > 0.7
+    assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("task", ["regression", "multilabel"])
+def test_other_tasks_are_learnt_from_incomplete_data_and_survive_saving(task, tmp_path):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(200, 2))
+    X = {name: signal @ rng.normal(size=(2, 6)) for name in "abc"}
+    for m, values in enumerate(X.values()):
+        values[m::3] = np.nan
+    estimator, y = (HGMFRegressor, signal) if task == "regression" else (HGMFClassifier, (signal > 0) * 1)
+    model = estimator(
+        encoder="transformer", num_layers=0, hidden_channels=16, lr=0.01, max_epochs=8, random_state=0
+    )
+    assert model.fit(X, y).score(X, y) > 0.8
+    model.save(tmp_path / "model")
+    np.testing.assert_allclose(load(tmp_path / "model").predict(X), model.predict(X), atol=1e-6)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from hypergraph.inverted_file import Cells
 from hypergraph.modality import Modality
 from hypergraph.nearest import CHUNK_CELLS
-from hypergraph.neighbour_index import Cells, NeighbourIndex
+from hypergraph.neighbour_index import NeighbourIndex
 
 
 class BlockIndex:

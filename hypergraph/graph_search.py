@@ -10,8 +10,8 @@ from torch import Tensor
 
 from hypergraph.block_index import BlockIndex
 from hypergraph.features import Features
+from hypergraph.inverted_file import Cells
 from hypergraph.modality import Modality
-from hypergraph.neighbour_index import Cells
 from hypergraph.patterns import find_patterns, queried_blocks
 
 QUERY_CELLS = 1 << 24

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 from torch_geometric.data import Batch
 
-from hypergraph.patterns import contains
+from hypergraph.patterns import contains, groups
 
 if TYPE_CHECKING:
     from hypergraph.hypernode_graph import HypernodeGraph
@@ -34,6 +34,7 @@ class Lookup:
         self.classes = getattr(graph, "classes", [])
         self.codes = graph.y.cpu().numpy() if self.classes else np.full(len(self.ids), -1)
         self._labels = np.array([*self.classes, None], dtype=object)
+        self._candidates: dict[int, np.ndarray] = {}
 
     @cached_property
     def pattern_names(self) -> np.ndarray:
@@ -60,22 +61,24 @@ class Lookup:
     @cached_property
     def hyperedges_by_block(self) -> list[np.ndarray]:
         """The hyperedges of each block."""
-        return _groups(self.block, len(self.blocks))
+        return groups(self.block, len(self.blocks))
 
     @cached_property
     def hyperedges_by_pattern(self) -> list[np.ndarray]:
         """The hyperedges centred on each pattern."""
-        return _groups(self.node_type[self.centre], len(self.patterns))
+        return groups(self.node_type[self.centre], len(self.patterns))
 
     @cached_property
     def nodes_by_pattern(self) -> list[np.ndarray]:
         """The nodes of each pattern."""
-        return _groups(self.node_type, len(self.patterns))
+        return groups(self.node_type, len(self.patterns))
 
     def candidates(self, block: int) -> np.ndarray:
         """Returns the nodes that have every modality of a block."""
-        patterns = np.flatnonzero(contains(self.patterns, self.blocks[block]))
-        return np.sort(np.concatenate([self.node_type[:0], *(self.nodes_by_pattern[p] for p in patterns)]))
+        if block not in self._candidates:
+            inside = contains(self.patterns, self.blocks[block])
+            self._candidates[block] = np.flatnonzero(inside[self.node_type])
+        return self._candidates[block]
 
     def centred_on(self, node: int) -> np.ndarray:
         """Returns the hyperedges whose centre is a node."""
@@ -126,7 +129,3 @@ class Lookup:
         if not 0 <= number < len(numbers):
             raise ValueError(f"no {kind} {key!r} in this graph: {kind}_table() lists them")
         return number
-
-
-def _groups(keys: np.ndarray, count: int) -> list[np.ndarray]:
-    return np.split(np.argsort(keys, kind="stable"), np.bincount(keys, minlength=count).cumsum()[:-1])

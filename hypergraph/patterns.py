@@ -16,6 +16,12 @@ def distinct_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[order], np.argsort(order)[inverse]
 
 
+def groups(keys: np.ndarray, count: int) -> list[np.ndarray]:
+    """Returns the positions that hold each key from 0 to ``count - 1``, in ascending order."""
+    order = np.argsort(keys.astype(np.min_scalar_type(-count)), kind="stable")  # Short keys sort by radix.
+    return np.split(order, np.searchsorted(keys[order], np.arange(count)))[1:]
+
+
 def find_patterns(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the patterns ``[P, M]`` that occur, and each row's pattern ``[N]``.
 

@@ -33,7 +33,7 @@ def clinic():
         "b": pd.DataFrame({"v": [0.0, 1, 3]}, list("rst")),
         "c": pd.DataFrame({"v": [0.0]}, ["u"]),
     }
-    return build_graph(X, 2, y=["ill", "ill", "well", "well", None, None])
+    return build_graph(X, 2, y=["ill", "ill", "well", "well", None, None], scale=False)
 
 
 @pytest.fixture(scope="session")

@@ -103,6 +103,7 @@ def test_permuting_samples_permutes_edges(incomplete):
 
 def test_sparse_counts_go_by_direction_not_length():
     counts = sp.csr_array([[1.0, 1, 0], [50, 50, 0], [0, 1, 1], [0, 40, 41]])
+    counts.resize(4, 5000)
     assert build_graph({"words": counts}, 2).edge_index[0].tolist() == [1, 0, 3, 2]
 
 

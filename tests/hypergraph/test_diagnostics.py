@@ -35,7 +35,7 @@ def test_duplicates_and_the_hubs_they_make_are_reported():
 
 def test_poor_recall_is_reported(monkeypatch):
     monkeypatch.setattr("hypergraph.neighbour_index.MAX_EXACT", 100)
-    monkeypatch.setattr("hypergraph.neighbour_index.MAX_SCANNED", 100)
+    monkeypatch.setattr("hypergraph.inverted_file.MAX_SCANNED", 100)
     graph = build_graph({"noise": np.random.default_rng(0).normal(size=(2000, 30))})
     assert "true neighbours in noise" in graph.diagnose()[-1]
 

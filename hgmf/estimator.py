@@ -15,6 +15,7 @@ from torch import Tensor
 
 from hgmf.assembly import check_combination
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.explanation.explainable import Explainable
 from hgmf.methods import dicmor, grounding
 from hgmf.settings import Settings, check_device, check_settings, plain_settings
 from hgmf.side_text import text_by_row
@@ -27,7 +28,7 @@ from hgmf.training.trainer import Trainer
 from hypergraph.hypernode_graph import HypernodeGraph
 
 
-class HGMFEstimator(Settings, BaseEstimator):
+class HGMFEstimator(Explainable, Settings, BaseEstimator):
     """The base of :class:`HGMFClassifier` and :class:`HGMFRegressor`. See :class:`Settings` for parameters.
 
     Attributes:

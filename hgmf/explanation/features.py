@@ -1,0 +1,127 @@
+"""Each of the user's columns' contribution to a prediction."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+import torch
+
+from hgmf.data.schema import Schema
+from hgmf.explanation.cases import Cases
+from hgmf.explanation.focus import Focus
+from hgmf.explanation.gradients import mean_gradients
+from hgmf.nn.encoders.kernel_encoder import KernelEncoder
+from hgmf.preprocessing.preprocessor import Preprocessor
+from hypergraph.column_maps import CountWeights
+from hypergraph.modality import Modality
+
+
+class Attribution(NamedTuple):
+    """What one modality's columns add to some cases' predictions.
+
+    Attributes:
+        columns: The places of the columns that the model reads, among the user's.
+        contribution: ``[cases, columns]``, zero for a case that lacks the modality.
+        standardised: Their values as the model reads them, averaged over time; NaN for a category.
+    """
+
+    columns: np.ndarray
+    contribution: np.ndarray
+    standardised: np.ndarray
+
+
+def needs_data(cases: Cases) -> list[str]:
+    """The modalities whose columns can be explained only once the samples' values are given."""
+    parts = [cases.model.preprocessing.parts[m] for m in _with_columns(cases)]
+    lost = [part for part in parts if part.space.components is not None and not part.space.exact]
+    return [] if cases.data is not None else [part.name for part in (lost if cases.values else parts)]
+
+
+def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[str, Attribution]:
+    """Integrated gradients for each modality that has columns, less those of :func:`needs_data`."""
+    parts, wanted, unknown = cases.model.preprocessing.parts, _with_columns(cases), needs_data(cases)
+    if all(parts[m].name in unknown for m in wanted):
+        return {}
+    inputs, result = cases.inputs(torch.arange(len(cases))), {}
+    for m, gradient in zip(wanted, mean_gradients(cases, focus, wanted, steps)):
+        part, x, has = parts[m], inputs[m].cpu().numpy(), cases.present[:, m].cpu().numpy()
+        if part.name in unknown:
+            continue
+        columns = _input_columns(part, schema[part.name])
+        if isinstance(cases.model.encoder, KernelEncoder):
+            given = None if cases.data is None else cases.data.modalities[part.name]
+            x, gradient = _before_projection(part, x, gradient, given)
+            if isinstance(part.space.columns, CountWeights):
+                columns = part.space.columns.used
+        x, gradient = (array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient))
+        known = ~np.isnan(x) & has[:, None, None]
+        x = np.where(known, x, 0)
+        found = Attribution(columns, (x * gradient).sum(1), x.sum(1) / np.maximum(known.sum(1), 1))
+        result[part.name] = _by_column(found, part, schema[part.name]) if part.kind == "table" else found
+    return result
+
+
+def column_names(entry: dict[str, Any], columns: np.ndarray) -> list[Any]:
+    """The names of some columns of a modality, or their numbers if it has none."""
+    return columns.tolist() if entry["columns"] is None else [entry["columns"][c] for c in columns]
+
+
+def given_values(modality: Modality, columns: np.ndarray) -> list[Any]:
+    """The first sample's values in some columns, in the user's units; for a sequence, their means."""
+    row = modality.take([0])
+    if modality.kind == "sequence":
+        return pd.DataFrame(row[0][:, columns]).mean().tolist()
+    if modality.kind == "table":
+        return row.iloc[0, columns].tolist()
+    return (row[:, columns].toarray() if sp.issparse(row) else row[:, columns])[0].tolist()
+
+
+def _with_columns(cases: Cases) -> list[int]:
+    """The modalities that some case has and that the encoder reads column by column."""
+    kinds = ["vector", "table"] + ["sequence"] * (not isinstance(cases.model.encoder, KernelEncoder))
+    has = cases.present.any(0).tolist()
+    return [m for m, kind in enumerate(cases.model.preprocessing.kinds) if kind in kinds and has[m]]
+
+
+def _input_columns(part: Preprocessor, entry: dict[str, Any]) -> np.ndarray:
+    """The user's column behind each input. A table's are its numbers, then its categories, one-hot."""
+    if part.kind != "table":
+        return np.arange(entry["width"])
+    categories = part.fitted["categories"]
+    numbers = [c for c, name in enumerate(entry["columns"]) if name not in categories]
+    indicators = [entry["columns"].index(name) for name, known in categories.items() for _ in known]
+    return np.array([*(numbers or [-1]), *indicators])  # A table without numbers has a constant instead.
+
+
+def _by_column(found: Attribution, part: Preprocessor, entry: dict[str, Any]) -> Attribution:
+    """Adds up the indicators of each categorical column of a table."""
+    real = np.flatnonzero(found.columns >= 0)
+    shape = len(found.columns), entry["width"]
+    pool = sp.csr_array((np.ones(len(real)), (real, found.columns[real])), shape=shape)
+    categorical = np.isin(entry["columns"], list(part.fitted["categories"]))
+    standardised = np.where(categorical, np.nan, found.standardised @ pool)
+    return Attribution(np.arange(entry["width"]), found.contribution @ pool, standardised)
+
+
+def _before_projection(
+    part: Preprocessor, x: np.ndarray, gradient: np.ndarray, given: Modality | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Carries values and gradients from search space back to the columns that were projected into it."""
+    space = part.space
+    if space.components is None:
+        return x, gradient
+    axes, rank = space.components.T, space.components.shape[1]
+    if given is None:  # The axes span the stored samples.
+        wide = x[:, :rank] @ axes
+    else:
+        rows = given.take()
+        if part.kind == "table":
+            rows = rows.drop(columns=list(part.fitted["categories"])).to_numpy(dtype=float)
+        mapped = space.columns.apply(rows)
+        wide = np.zeros((len(x), axes.shape[1]), dtype=np.float32)
+        wide[given.present] = mapped.toarray() if sp.issparse(mapped) else mapped
+    lengths = np.linalg.norm([x[:, :rank], wide @ axes.T], axis=2, keepdims=True)
+    stretch = lengths[0] / np.maximum(lengths[1], 1e-12)  # Projected counts are given unit length again.
+    rest = slice(rank + space.exact, None)
+    return np.hstack([wide, x[:, rest]]), np.hstack([stretch * gradient[:, :rank] @ axes, gradient[:, rest]])

@@ -1,0 +1,66 @@
+"""The one number per sample that an explanation accounts for."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hgmf.data.schema import name_some
+from hgmf.targets import Targets
+
+TYPICAL_ROWS = 4096
+TINY = 1e-15
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Reads scores as the log-odds of one class or label per sample, or as one output in its own units.
+
+    Attributes:
+        targets: The coding of the labels.
+        channels: The class, label or output of each sample.
+    """
+
+    targets: Targets
+    channels: np.ndarray
+
+    @classmethod
+    def on(cls, targets: Targets, beliefs: np.ndarray, target: Any) -> Self:
+        """Takes ``target`` for every sample; by default its likeliest class or label, or the first output."""
+        if target is None:
+            return cls(targets, beliefs.argmax(1) * (targets.kind != "regression"))
+        names = targets.names.tolist()
+        if target not in names:
+            raise ValueError(f"target {target!r} is not one of the model's: {name_some(names, 20)}")
+        return cls(targets, np.full(len(beliefs), names.index(target)))
+
+    def __call__(self, scores: Tensor, rows: Any = slice(None)) -> Tensor:
+        """Maps the scores ``[..., rows, channels]`` of some samples to ``[..., rows]``."""
+        scores = scores.cpu().double() * torch.tensor(self.targets.scale) + torch.tensor(self.targets.shift)
+        chosen = torch.from_numpy(self.channels)[rows, None] == torch.arange(scores.shape[-1])
+        value = (scores * chosen).sum(-1)
+        if self.targets.kind == "multiclass":
+            return value - scores.masked_fill(chosen, -torch.inf).logsumexp(-1)
+        return value
+
+
+def scores_of(targets: Targets, beliefs: np.ndarray) -> Tensor:
+    """The inverse of :meth:`Targets.beliefs`. Unlike :meth:`Task.link`, it keeps tiny probabilities apart."""
+    scores = torch.tensor(beliefs, dtype=torch.float64)
+    if targets.kind == "multiclass":
+        scores = scores.clamp(min=TINY**2).log()
+    elif targets.kind == "multilabel":
+        scores = scores.logit(TINY)
+    return (scores - torch.tensor(targets.shift)) / torch.tensor(targets.scale)
+
+
+def typical_scores(targets: Targets, beliefs: np.ndarray) -> Tensor:
+    """The scores ``[1, channels]`` of a sample of which nothing is known: those of the mean belief."""
+    return scores_of(targets, beliefs[spread(len(beliefs), TYPICAL_ROWS)].mean(0, keepdims=True))
+
+
+def spread(size: int, count: int) -> np.ndarray:
+    """At most ``count`` of ``size`` rows, in order, and the same every time."""
+    return np.sort(np.random.default_rng(0).choice(size, min(size, count), replace=False))

@@ -1,0 +1,76 @@
+"""What a model relies on over many samples."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from hgmf.data.schema import name_some
+from hgmf.explanation.cases import Cases
+from hgmf.explanation.features import attribute, column_names, needs_data
+from hgmf.explanation.focus import Focus, typical_scores
+from hgmf.explanation.shapley import modality_shares
+
+if TYPE_CHECKING:
+    from hgmf.explanation.explainable import Explainable
+
+STEPS = 3
+
+
+def of_modalities(estimator: "Explainable", batches: Iterable[Cases], target: Any) -> pd.DataFrame:
+    """See :meth:`Explainable.modality_importances`."""
+    typical, pushes, present = typical_scores(estimator.targets_, estimator.beliefs_), [], []
+    for cases in batches:
+        focus, scores = _focus(estimator, cases, target)
+        start, end = focus(typical).numpy(), focus(scores).numpy()
+        shares = modality_shares(cases, focus, start, end, exact_up_to=0, pairs=1)[0]
+        pushes.append(shares * (np.sign(end[0] - start) / _unit(focus, target))[:, None])
+        present.append(cases.present.cpu().numpy())
+    table = pd.DataFrame(np.concatenate(pushes), columns=pd.Index(estimator.schema_, name="modality"))
+    has = np.concatenate(present)
+    columns = {"importance": table.mean(), "when_present": table.where(has).mean(), "present": has.mean(0)}
+    return pd.DataFrame(columns).sort_values("importance", ascending=False)
+
+
+def of_features(estimator: "Explainable", batches: Iterable[Cases], target: Any) -> pd.DataFrame:
+    """See :meth:`Explainable.feature_importances`."""
+    schema = estimator.schema_
+    totals = {name: np.zeros(entry["width"] or 0) for name, entry in schema.items()}
+    counts, explained = pd.Series(0, index=list(schema)), set()
+    for cases in batches:
+        if lost := needs_data(cases):
+            raise ValueError(f"the model does not keep the columns of {name_some(lost)}: pass the data as X")
+        focus = _focus(estimator, cases, target)[0]
+        counts += cases.present.sum(0).cpu().numpy()
+        for name, found in attribute(cases, focus, schema, STEPS).items():
+            totals[name][found.columns] += (1 / _unit(focus, target)) @ np.abs(found.contribution)
+            explained.add(name)
+    rows = [
+        (name, feature, importance)
+        for name, total in totals.items()
+        if name in explained
+        for feature, importance in zip(
+            column_names(schema[name], np.arange(len(total))), total / counts[name]
+        )
+    ]
+    table = pd.DataFrame(rows, columns=["modality", "feature", "importance"])
+    return table.set_index(["modality", "feature"]).sort_values("importance", ascending=False, kind="stable")
+
+
+def _focus(estimator: "Explainable", cases: Cases, target: Any) -> tuple[Focus, Tensor]:
+    """Returns what to account for, and the cases' scores. Labels and outputs take turns by default."""
+    targets = estimator.targets_
+    scores = cases.variants(torch.arange(len(cases), device=cases.present.device), cases.present).cpu()
+    if target is None and targets.kind != "multiclass":
+        count = len(targets.names)
+        return Focus(targets, np.arange(len(cases)) * max(count // len(cases), 1) % count), scores
+    return Focus.on(targets, targets.beliefs(scores[0]), target), scores
+
+
+def _unit(focus: Focus, target: Any) -> np.ndarray:
+    """Several outputs are pooled in standard deviations. One stays in its own units."""
+    pooled = target is None and len(focus.targets.names) > 1
+    return focus.targets.scale[focus.channels] if pooled else np.ones(len(focus.channels))

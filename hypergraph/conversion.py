@@ -185,7 +185,7 @@ def _vector(item: Any) -> np.ndarray:
 def _sequence(item: Any) -> np.ndarray:
     """Trailing steps that are all NaN are padding."""
     steps = _vector(item).astype(np.float32, copy=False)
-    return steps[: len(steps) - (~np.isnan(steps).all(axis=1))[::-1].argmax()]
+    return steps[: np.flatnonzero(~np.isnan(steps).all(axis=1))[-1] + 1]
 
 
 def _image(item: Any) -> Path | np.ndarray:

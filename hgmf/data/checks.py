@@ -14,7 +14,7 @@ def check_modalities(modalities: dict[str, Modality], ids: pd.Index | None) -> N
     for name, modality in modalities.items():
         if modality.kind not in ("sequence", "image"):
             continue
-        for row, value in zip(modality.present.nonzero()[0], modality.take()):
+        for row, value in zip(modality.present.nonzero()[0].tolist(), modality.take()):
             try:
                 if modality.kind == "image":
                     load_pixels(value, at_least=1)
@@ -22,9 +22,3 @@ def check_modalities(modalities: dict[str, Modality], ids: pd.Index | None) -> N
                     limits.check_limit(len(value), limits.MAX_SEQUENCE_LENGTH, "steps in one sequence")
             except ValueError as error:
                 raise ValueError(f"modality {name!r}, {describe_row(row, ids)}: {error}") from error
-
-
-def check_classes(y: pd.Series | pd.DataFrame) -> None:
-    """Check the number of classes. Numbers are not counted, since they may be regression targets."""
-    if y.ndim == 1 and pd.api.types.infer_dtype(y) == "string":
-        limits.check_limit(y.nunique(), limits.MAX_CLASSES, "classes (is the label column an id?)")

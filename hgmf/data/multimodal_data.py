@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.data.checks import check_classes, check_modalities
+from hgmf.data.checks import check_modalities
 from hgmf.data.schema import Schema, conform, describe, name_some
 from hypergraph.alignment import align, check_rows, is_default_index, named_inputs, selects_from, text_ids
 from hypergraph.modality import Modality
@@ -56,7 +56,6 @@ class MultimodalData:
         self.notes = [] if source is None else list(source.notes)
         if y is not None:
             self.y = self._per_row(_as_targets(y), "y", by_id=label_ids is not None)
-            check_classes(self.y)
         else:
             self.y = None if source is None else source.y
         if meta is None:
@@ -126,7 +125,7 @@ class MultimodalData:
         return other
 
     def hide(self, keep: np.ndarray) -> "MultimodalData":
-        """Return a copy that has only the cells in ``keep`` (samples x modalities), and no trace of the rest."""
+        """Return a copy with the cells in ``keep`` (samples x modalities), and no trace of the rest."""
         keep = np.asarray(keep, dtype=bool)
         if keep.shape != self.shape:
             raise ValueError(f"the mask has shape {keep.shape}, but the data has {self.shape}")

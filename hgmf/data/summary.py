@@ -93,7 +93,7 @@ def summarize(data: MultimodalData) -> Summary:
             for i, j in combinations(range(len(names)), 2)
             if not together[i, j]
         ],
-        notes=[*data.notes, *(note for _, column in y.items() for note in _near_duplicates(column))],
+        notes=list(data.notes),
     )
 
 
@@ -102,7 +102,7 @@ def _detail(modality: Modality) -> str:
         return f"categorical: {name_some(modality.values.select_dtypes('category').columns, 3)}"
     if modality.kind == "sequence":
         lengths = [len(steps) for steps in modality.take()]
-        return f"{min(lengths, default=0)} to {max(lengths, default=0)} steps"
+        return f"up to {max(lengths, default=0)} steps"
     parts = ["sparse"] * sparse.issparse(modality.values) + [name_some(modality.columns or (), 3)]
     return "; ".join(filter(None, parts))
 
@@ -116,12 +116,6 @@ def _describe(column: pd.Series) -> dict[str, float]:
     if known.dtype.kind in "iuf" and ((known % 1 != 0).any() or known.nunique() > _MOST_WHOLE_CLASSES):
         return {name: float(known.agg(name)) for name in ("min", "mean", "max")}
     return _count(known)
-
-
-def _near_duplicates(column: pd.Series) -> list[str]:
-    words = pd.Series([word for word in column.dropna().unique() if isinstance(word, str)], dtype=object)
-    alike = words[words.str.lower().duplicated(keep=False)]
-    return [f"labels differ only in case: {name_some(alike)}"] if len(alike) else []
 
 
 def _listing(values: dict[str, float]) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.data.readers.options import Options
+from hgmf.data.readers.options import Options, matching
+from hgmf.data.schema import name_some
 from hypergraph.conversion import as_text
 
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "\\N")
@@ -32,9 +33,15 @@ def to_number(cell: Any, decimal: str = ".") -> float | None:
     return float(word) if _NUMBER.fullmatch(word) else None
 
 
+def looks_numeric(cell: str) -> bool:
+    """Whether the cell is meant as a number or a gap, even in a form such as "$1,200" that is refused."""
+    return to_number(cell) is not None or bool(_FORMATTED_NUMBER.fullmatch(cell))
+
+
 def as_words(column: pd.Series, options: Options) -> pd.Series:
     """Return the cells as text with no outer spaces, and NaN for the spellings of "missing"."""
-    words = pd.Series(as_text(column), index=column.index, name=column.name).str.strip()
+    words = pd.Series(as_text(column), index=column.index, name=column.name)
+    words = words.str.strip().str.normalize("NFC")
     return words.mask(words.isna() | words.isin([*MISSING, *options.na_values]))
 
 
@@ -79,5 +86,16 @@ def as_labels(column: pd.Series, options: Options) -> pd.Series:
             numeric = True
         if not coded and numeric and (numbers := as_numbers(labels, options)) is not None:
             labels = numbers
+        elif not matching([str(column.name)], options.categorical):
+            _check_spelling(pd.Series(distinct, dtype=object))
     whole = labels.dtype.kind == "f" and bool(((labels % 1 == 0) & (labels.abs() < 2**53)).all())
     return labels.astype(np.int64) if whole else labels
+
+
+def _check_spelling(classes: pd.Series) -> None:
+    alike = classes[classes.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)]
+    if len(alike):
+        raise ValueError(
+            f"the labels {name_some(alike)} differ only in spelling; "
+            "make them alike, or declare the column categorical if they are different classes"
+        )

@@ -45,6 +45,8 @@ def _raw_modality(cells: pd.Series, kind: str, folder: Path) -> Modality:
     index, values = np.where(present, present.cumsum() - 1, -1), cells[present].tolist()
     if kind == "text":
         return Modality("text", values, index, [str(cells.name)])
+    if values and not (folder / values[0]).exists() and (archive := next(folder.glob("*.zip"), None)):
+        raise ValueError(f"there is no image {values[0]}; if it is in {archive.name}, unzip that first")
     paths = [folder.absolute() / value.replace("\\", "/") for value in values]
     return Modality("image", paths, index, [str(cells.name)])
 

@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from hgmf.data.readers.cells import MISSING, to_number
+from hgmf.data.readers.cells import MISSING, looks_numeric, to_number
 from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import FEATURE_NAMES, LEADING_ID_NAMES, find_column, plain
 
@@ -66,7 +66,7 @@ def read_delimited(
     if not header:
         names = [""] * (width - all(row[-1:] == [""] for row in [first, *body]))
     if frame[len(names) - 1].isna().any() or frame[len(names) - 1].eq("").any():
-        _check_short_rows(file, delimiter, skipped, len(names))
+        _check_short_rows(file, delimiter, skipped, len(names), len(frame) * (width - 1))
     frame = _name_columns(frame, names, header)
     return frame, replace(options, delimiter=delimiter, decimal=decimal)
 
@@ -88,11 +88,7 @@ def _guess_delimiter(lines: list[str]) -> str:
     if scores and max(scores.values()) > 0:
         return max(scores, key=lambda mark: scores[mark])
     words = filled[-1].split()[1:]
-    return " " if words and all(map(_is_number, words)) else ","
-
-
-def _is_number(cell: str) -> bool:
-    return to_number(cell.replace(",", ".")) is not None
+    return " " if words and all(map(looks_numeric, words)) else ","
 
 
 def _count_title_rows(rows: Rows) -> int:
@@ -101,12 +97,12 @@ def _count_title_rows(rows: Rows) -> int:
         if find_column(row[:2], LEADING_ID_NAMES) and filled[number] > max(filled[:number], default=0) + 1:
             return number
     # Above numbers, a row of empty cells is an absent sample; above a header, it is padding.
-    numbers_only = all(_is_number(cell) for row in rows[:10] for cell in row[:_HEAD_CELLS])
+    numbers_only = all(looks_numeric(cell) for row in rows[:10] for cell in row[:_HEAD_CELLS])
     for number, row in enumerate(rows):
         if not row or not (filled[number] or numbers_only):
             continue
-        comment = row[0].startswith("#") and len(row) != len(rows[-1]) and not _is_number(row[0])
-        lone = filled[number] == 1 and not _is_number(row[0]) and max(filled) > 1
+        comment = row[0].startswith("#") and len(row) != len(rows[-1]) and not looks_numeric(row[0])
+        lone = filled[number] == 1 and not looks_numeric(row[0]) and max(filled) > 1
         if not (comment or lone):
             return number
     raise ValueError("no header or data in the first rows; set skip_rows")
@@ -121,22 +117,19 @@ def _guess_decimal(rows: Rows, delimiter: str) -> str:
 
 
 def _is_header(first: list[str], body: Rows, decimal: str, after_title: bool) -> bool:
-    def numeric(cell: str) -> bool:
-        return to_number(cell, decimal) is not None
-
-    if not all(map(numeric, first[1:])) or plain(first[0]) in (*LEADING_ID_NAMES, *FEATURE_NAMES):
+    if not all(map(looks_numeric, first[1:])) or plain(first[0]) in (*LEADING_ID_NAMES, *FEATURE_NAMES):
         return True
     counting = [str(i) for i in range(len(first))]
     if first == counting:  # pandas numbers unnamed columns, but "0,1" may as well be data
-        return len(first) > 2 or any(decimal in cell for row in body for cell in row)
-    if len(first) > 1 and first[1:] == counting[:-1] and not (first[0] and numeric(first[0])):
+        return len(first) > 2 or any((to_number(cell, decimal) or 0) % 1 > 0 for row in body for cell in row)
+    if len(first) > 1 and first[1:] == counting[:-1] and not (first[0] and looks_numeric(first[0])):
         return not first[0] or len(first) > 3
     if not first[0]:
-        return not all(numeric(row[0]) for row in body)
-    if numeric(first[0]) and not after_title:
+        return not all(looks_numeric(row[0]) for row in body)
+    if looks_numeric(first[0]) and not after_title:
         return False
     if len(first) == 1:
-        return not numeric(first[0])
+        return not looks_numeric(first[0])
     raise ValueError(
         f"cannot tell whether the row that begins {', '.join(first[:3])} is a header or data; "
         "add a header, or set header or skip_rows"
@@ -152,10 +145,14 @@ def _column_names(first: list[str], body: Rows) -> list[str]:
     return ["", *names] if shifted and plain(names[0]) not in LEADING_ID_NAMES else names
 
 
-def _check_short_rows(file: IO[str], delimiter: str, skipped: int, width: int) -> None:
-    """pandas pads a short row with gaps, which would hide a lost cell or a truncated file."""
+def _check_short_rows(file: IO[str], delimiter: str, skipped: int, width: int, expected: int) -> None:
+    """pandas pads a short row with gaps, which would hide a lost cell or a truncated file.
+
+    Parsing again is slow, so it is done only if the file lacks the ``expected`` number of delimiters.
+    """
     file.seek(0)
-    if all(line.count(delimiter) >= width - 1 or not line.strip() for line in islice(file, skipped, None)):
+    deque(islice(file, skipped), maxlen=0)
+    if sum(chunk.count(delimiter) for chunk in iter(lambda: file.read(1 << 18), "")) == expected:
         return
     file.seek(0)
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)

@@ -15,7 +15,8 @@ def blame(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise ValueError(
-            f"{path}: cannot decode the text ({error}); save it as UTF-8, or set encoding, e.g. cp1252 or utf-16"
+            f"{path}: cannot decode the text ({error}); "
+            "save it as UTF-8, or set encoding, such as cp1252 or utf-16"
         ) from error
     except (ValueError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}") from error

@@ -1,5 +1,6 @@
 """Read a folder with one file per modality, or one wide table."""
 
+import os
 import re
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.readers.errors import blame
 from hgmf.data.readers.joining import join_tables, prepare
 from hgmf.data.readers.numpy_files import MATRIX_SUFFIXES, read_matrix
-from hgmf.data.readers.options import Options, matching, not_found
+from hgmf.data.readers.options import Options, check_patterns, matching, not_found
 from hgmf.data.readers.roles import SPLITS, find_labels
 from hgmf.data.readers.table import LABEL_FILES, TABLE_SUFFIXES, Table, split_name
 from hgmf.data.schema import name_some
@@ -37,9 +38,7 @@ def list_files(folder: Path, options: Options, notes: list[str]) -> list[Path]:
         elif suffix not in (".toml", *IMAGE_SUFFIXES):
             skipped.append(path.name)
     if not paths:
-        raise ValueError(
-            f"{folder}: no CSV, TSV, Parquet, xlsx or NumPy file in it, only {name_some(skipped) or 'folders'}"
-        )
+        raise ValueError(f"{folder}: no table or matrix in it, only {name_some(skipped) or 'folders'}")
     if skipped:
         notes.append(f"not read: {name_some(skipped)}")
     return paths
@@ -67,6 +66,8 @@ def read_files(paths: list[Path], options: Options, notes: list[str], alone: boo
     if tables and not (alone or arrays) and all(map(_PART.fullmatch, named)):
         return _read_parts(tables, options, notes)
     prepare(tables, notes)
+    known += [column for table in tables for column in table.columns]
+    check_patterns("column or file", options.ignore, known + os.listdir(paths[-1].parent), options)
     wide = {table.name for table in tables if _is_wide(table, alone, only=len(paths) == 1)}
     return join_tables(tables, arrays, options, wide, notes)
 

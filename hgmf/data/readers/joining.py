@@ -10,7 +10,7 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.readers.cells import as_labels, as_words
 from hgmf.data.readers.columns import split_modalities
 from hgmf.data.readers.errors import blame
-from hgmf.data.readers.options import Options, matching, not_found
+from hgmf.data.readers.options import Options, check_patterns, matching
 from hgmf.data.readers.roles import FEATURE_NAMES, META_ROLES, as_meta, find_labels, find_meta, plain
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
@@ -31,7 +31,9 @@ def prepare(tables: list[Table], notes: list[str]) -> None:
     anchors = [table for table in tables if table.is_labels] or tables
     turned = [table for table in tables if _samples_are_columns(table, anchors)]
     for table in turned:
-        table.transpose()
+        table.frame = table.frame.drop(columns=matching(table.columns, table.options.ignore))
+        with blame(table.path):
+            table.transpose()
         notes.append(f"{table.path.name}: samples are in columns")
     for table in tables:
         with blame(table.path):
@@ -118,15 +120,10 @@ def _in_order(
 
 
 def _check_named_columns(tables: list[Table], options: Options) -> None:
-    """A name that fits no column is misspelt, except in new samples, which may lack any."""
-    known = [*chain.from_iterable(table.columns for table in tables)]
-    if options.schema is not None:
-        return
+    known = [column for table in tables for column in table.columns]
     names = [*options.label, *options.text, *options.image, *options.categorical]
     names += [*chain(*options.modalities.values()), *filter(None, (getattr(options, r) for r in META_ROLES))]
-    for name in names:
-        if not matching(known, [name]):
-            raise not_found("column", name, known)
+    check_patterns("column", names, known, options)
 
 
 def _check_overlap(tables: list[Table], options: Options, notes: list[str]) -> None:
@@ -138,6 +135,7 @@ def _check_overlap(tables: list[Table], options: Options, notes: list[str]) -> N
         for other in others:
             if not matched.all():
                 matched |= ids.equals(other.frame.index) or other.frame.index.get_indexer(ids) >= 0
+        _check_rounded_ids(table, ids[~matched], others)
         if not matched.any() and options.schema is None:
             raise ValueError(
                 f"{table.path} shares no id with the other tables: it has {name_some(ids[:3])}, where "
@@ -146,6 +144,13 @@ def _check_overlap(tables: list[Table], options: Options, notes: list[str]) -> N
             )
         note = f"{table.path.name}: {matched.sum():,} of {len(ids):,} ids matched in another table"
         notes.append(note if matched.all() else f"{note}; unmatched: {name_some(ids[~matched])}")
+
+
+def _check_rounded_ids(table: Table, unmatched: pd.Index, others: list[Table]) -> None:
+    """Ids that passed through a column of floats have gained ".0"."""
+    for sample in unmatched[unmatched.str.endswith(".0")]:
+        if any(sample[:-2] in other.frame.index for other in others):
+            raise ValueError(f"{table.path}: id {sample!r} is {sample[:-2]!r} in another table; ids are text")
 
 
 def _labelled_ids_with_data(ids: pd.Index, listed: list[pd.Index], notes: list[str]) -> pd.Index:
@@ -160,8 +165,9 @@ def _labelled_ids_with_data(ids: pd.Index, listed: list[pd.Index], notes: list[s
 def _take_roles(
     tables: list[Table], options: Options, notes: list[str]
 ) -> tuple[pd.DataFrame | None, dict[str, pd.Series]]:
-    """Remove the label, split, group, domain and ignored columns from every table, and return the first four."""
-    y, label_names = None, []
+    """Remove ignored, label, split, group and domain columns; return the labels and the last three."""
+    y = None
+    label_names: list[str] = []
     meta: dict[str, pd.Series] = {}
     for table in sorted(tables, key=lambda table: not table.is_labels):
         frame = table.frame

@@ -83,7 +83,7 @@ def _from_hdf5(node: Any) -> Any:
     array = np.empty((0, 0)) if node.attrs.get("MATLAB_empty") else node[()].T
     if kind == b"cell":
         return [_from_hdf5(node.file[reference]) for reference in array.ravel()]
-    return "".join(map(chr, array.ravel())) if kind == b"char" else array
+    return "".join(map(chr, array.astype(int).ravel().tolist())) if kind == b"char" else array
 
 
 def _is_matrix(value: Any) -> bool:

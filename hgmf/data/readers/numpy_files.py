@@ -46,7 +46,7 @@ def is_archive(path: Path) -> bool:
 
 
 def read_npz(path: Path, options: Options) -> MultimodalData:
-    """Read ``x_<modality>`` arrays, or else every array of two or more dimensions, with what describes them."""
+    """Read the ``x_<modality>`` arrays, or else all of two or more dimensions, and what describes them."""
     with decoding("a NumPy archive without pickled objects"), np.load(path) as archive:
         arrays = {
             key: value.astype(str) if value.dtype.kind == "S" else value for key, value in archive.items()

@@ -73,6 +73,13 @@ def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     return [name for name in names if name in exact or any(fnmatchcase(name, pattern) for pattern in wild)]
 
 
+def check_patterns(what: str, patterns: Iterable[str], known: list[str], options: Options) -> None:
+    """A name that fits nothing is misspelt, except in new samples, which may lack anything."""
+    for pattern in patterns:
+        if options.schema is None and not matching(known, [pattern]):
+            raise not_found(what, pattern, known)
+
+
 def not_found(what: str, name: str, known: Iterable[str]) -> ValueError:
     """The error for a name that may be misspelt."""
     known = list(known)

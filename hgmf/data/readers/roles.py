@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -32,6 +33,7 @@ SPLITS = {
 }
 
 
+@lru_cache(maxsize=1 << 16)
 def plain(name: str) -> str:
     """Drop case, spaces and punctuation, so that "Sample ID" is "sample_id"."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hgmf.data.readers.cells import MISSING, to_number
+from hgmf.data.readers.cells import MISSING, looks_numeric
 from hgmf.data.readers.delimited import read_delimited
 from hgmf.data.readers.errors import blame, decoding
 from hgmf.data.readers.options import Options, matching
@@ -107,7 +108,7 @@ class Table:
         ):
             return first
         cells = pd.Series(as_text(self.frame.iloc[:100, 0])).dropna()
-        words = any(to_number(cell, self.options.decimal or ".") is None for cell in cells)
+        words = not all(map(looks_numeric, cells))
         prose = cells.str.lower().str.endswith(IMAGE_SUFFIXES).any() or cells.str.count(" ").mean() > 1
         keys = (words and not prose) or (first == shared_first and cells.str.isdigit().all())
         declared = matching(columns[:1], (*self.options.text, *self.options.image, *self.options.categorical))
@@ -123,11 +124,12 @@ class Table:
         if isinstance(column, int):
             self.frame.columns = pd.RangeIndex(self.frame.shape[1])
         words = cells if pd.api.types.infer_dtype(cells, skipna=False) == "string" else as_text(cells)
-        self.frame.index = pd.Index([(word or "").strip() for word in words], dtype=object, name=str(column))
+        self.frame.index = pd.Index([_tidy(word or "") for word in words], dtype=object, name=str(column))
 
     def transpose(self) -> None:
         """Turn a table that has its samples in columns."""
-        self.frame = self.frame.T
+        _refuse_summary_row(self.frame.index)
+        self.frame = self.frame.T.rename(index=_tidy)
         self.frame.columns.name = None
 
     def drop_blank_rows(self) -> None:
@@ -148,9 +150,17 @@ class Table:
             return
         if (ids == "").any():
             raise ValueError(f"data row {(ids == '').argmax() + 1} has no id")
-        if len(ids) and plain(ids[-1]) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
-            raise ValueError(f"the last row, {ids[-1]!r}, is a summary and not a sample: remove it")
+        _refuse_summary_row(ids)
         self.frame.index = text_ids(ids, "its ids" if ids.name is None else f"column {ids.name!r}")
+
+
+def _tidy(sample: str) -> str:
+    return unicodedata.normalize("NFC", sample.strip())
+
+
+def _refuse_summary_row(ids: pd.Index) -> None:
+    if len(ids) and plain(str(ids[-1])) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
+        raise ValueError(f"the last row, {ids[-1]!r}, is a summary: remove it")
 
 
 def _verbatim(name: str, columns: list[str], options: Options) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hgmf.data.limits import MAX_MODALITIES, check_limit
-from hgmf.data.readers.options import Options, matching, not_found
+from hgmf.data.readers.options import Options, check_patterns, matching
 from hgmf.data.readers.roles import LABEL_NAMES, META_ROLES, find_column
 
 _LABEL_VARIABLES = ("y", *LABEL_NAMES, "gt", "gnd", "truth", "truelabel", "groundtruth")
@@ -16,9 +16,7 @@ _LABEL_VARIABLES = ("y", *LABEL_NAMES, "gt", "gnd", "truth", "truelabel", "groun
 def label_variables(variables: Mapping[str, Any], options: Options) -> list[str]:
     """Return the variables that hold the labels, having checked that those the user named exist."""
     asked = [*options.label, *options.text, *(getattr(options, role) for role in ("id", *META_ROLES))]
-    for name in asked:
-        if name and name not in variables and options.schema is None:
-            raise not_found("variable", name, variables)
+    check_patterns("variable", filter(None, asked), list(variables), options)
     if options.label:
         return [name for name in options.label if name in variables]
     return list(filter(None, [find_column(variables, _LABEL_VARIABLES)]))
@@ -35,6 +33,7 @@ def wanted(views: dict[str, Any], options: Options) -> dict[str, Any]:
     """Drop the modalities that the user ignores."""
     if options.modalities:
         raise ValueError("the modalities option groups a table's columns; use ignore to leave modalities out")
+    check_patterns("modality", options.ignore, list(views), options)
     ignored = matching(views, options.ignore)
     check_limit(len(views) - len(ignored), MAX_MODALITIES, "modalities")
     return {name: view for name, view in views.items() if name not in ignored}

@@ -54,8 +54,7 @@ def build(
         context.memory[MEMORY] = {"words": words, "length": sentences.shape[1], "text_channels": width}
     memory = context.memory[MEMORY]
     shape = FIRST_WORD + len(memory["words"]), memory["length"], memory["text_channels"]
-    with torch.random.fork_rng([]):  # The rest of the model starts as it would without grounding.
-        return TextGrounding(context.channels, context.task, *shape, **options)
+    return TextGrounding(context.channels, context.task, *shape, **options)
 
 
 def describe(stage: TextGrounding, memory: Mapping[str, Any], features: Tensor, belief: Tensor) -> list[str]:

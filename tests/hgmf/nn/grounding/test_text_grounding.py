@@ -167,7 +167,7 @@ def test_training_teaches_the_generator_the_sentence_of_each_prediction(kind):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"text_channels": None, "explain_weight": 0}, "self-supervised encoder is the generator"),
+        ({"text_channels": None, "explain_weight": 0}, "self-supervised encoder needs"),
         ({"align_weight": -1}, "must not be negative"),
         ({"generator_rows": 0}, "at least 1"),
     ],

@@ -9,13 +9,12 @@ import pandas as pd
 
 from hgmf.data.readers.cells import as_numbers, as_words
 from hgmf.data.readers.options import Options, matching
-from hgmf.data.readers.roles import plain
+from hgmf.data.readers.roles import TEXT_NAMES, plain
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
 from hypergraph.conversion import IMAGE_SUFFIXES, to_modality
 from hypergraph.modality import Modality
 
-_TEXT_NAMES = ("text", "caption", "note", "notes", "description", "transcript", "review", "comment", "report")
 _UNGROUPED = "table"
 
 
@@ -95,7 +94,7 @@ def _guess_kind(name: str, words: pd.Series) -> str | None:
     if words.str.lower().str.endswith(IMAGE_SUFFIXES).mean() > 0.5:
         return "image"
     prose = words.str.count(r"[^\W\d_]\S*").mean() >= 2.5 or words.str.len().mean() > 40
-    return "text" if plain(name) in _TEXT_NAMES or (prose and words.nunique() > len(words) / 2) else None
+    return "text" if plain(name) in TEXT_NAMES or (prose and words.nunique() > len(words) / 2) else None
 
 
 def _group(table: Table, kinds: dict[str, str], wide: bool, notes: list[str]) -> dict[str, list[str]]:

@@ -38,6 +38,28 @@ def prepare(tables: list[Table], notes: list[str]) -> None:
     for table in tables:
         with blame(table.path):
             table.check_names()
+            _check_unnamed_ids(table, tables)
+
+
+def _check_unnamed_ids(table: Table, tables: list[Table]) -> None:
+    """With no header, numeric ids would pass for a feature, and the rows be joined by position."""
+    if table.columns or table.has_ids or table.options.id == "" or not (keys := _whole_keys(table)):
+        return
+    for other in tables:
+        if other is not table and len(keys & _whole_keys(other)) > max(2, len(keys) / 2):
+            raise ValueError(
+                f"its first column looks like the ids of {other.path.name}; "
+                "add a header that calls it id, or set id to '' if it is a feature"
+            )
+
+
+def _whole_keys(table: Table) -> set[int]:
+    """The ids, or else a first column among several, if those are distinct whole numbers."""
+    frame = table.frame
+    if not table.has_ids and frame.shape[1] < 2:
+        return set()
+    numbers = pd.to_numeric(frame.index.to_series() if table.has_ids else frame.iloc[:, 0], errors="coerce")
+    return set(numbers) if (numbers % 1 == 0).all() and numbers.is_unique else set()
 
 
 def _samples_are_columns(table: Table, anchors: list[Table]) -> bool:

@@ -99,6 +99,11 @@ def _checked(given: Mapping[str, Any], known: list[str]) -> dict[str, Any]:
             raise ValueError(f"option {key!r} must be of type {_TYPES[key].__name__}, got {value!r}")
         if key in ("delimiter", "decimal") and len(value) != 1:
             raise ValueError(f"option {key!r} must be one character, got {value!r}")
+        if key == "encoding":
+            try:
+                "".encode(value)
+            except LookupError as error:
+                raise ValueError(str(error)) from error
         values[key] = value if key in _TYPES else _words(key, value)
     return values
 

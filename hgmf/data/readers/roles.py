@@ -25,6 +25,7 @@ FEATURE_NAMES = (
     "featureid",
 )
 LABEL_NAMES = ("label", "labels", "class", "target")
+TEXT_NAMES = ("text", "caption", "note", "notes", "description", "transcript", "review", "comment", "report")
 META_ROLES = ("split", "group", "domain")
 SPLITS = {
     **dict.fromkeys(["train", "training", "tr"], "train"),

@@ -20,6 +20,7 @@ from hgmf.data.readers.roles import (
     FEATURE_NAMES,
     ID_NAMES,
     LEADING_ID_NAMES,
+    TEXT_NAMES,
     find_column,
     find_labels,
     find_meta,
@@ -97,11 +98,11 @@ class Table:
             return self.options.id
         if self.options.id == "":
             return None
-        taken = {*self.options.label, *find_meta(columns, self.options).values()}
+        taken = {*find_labels(columns, self.options), *find_meta(columns, self.options).values()}
         taken |= self.options.fitted_columns("vector", "table", "text", "image")
         if named := find_column([column for column in columns if column not in taken], ID_NAMES):
             return named
-        if first in taken or self.frame.shape[1] == 1:
+        if first in taken or self.frame.shape[1] == 1 or plain(str(first)) in TEXT_NAMES:
             return None
         if columns and (
             plain(first) in ("", *LEADING_ID_NAMES, *FEATURE_NAMES) or re.search(r"[_. ]id$", first, re.I)

@@ -146,6 +146,17 @@ def test_headerless_tables_join_by_position_only_when_lengths_agree(folder):
         read(folder(b="0.5\n1.5\n"))
 
 
+def test_numeric_ids_without_a_header_are_not_taken_for_data(folder):
+    with pytest.raises(ValueError, match="labels.csv: its first column looks like the ids of a.csv"):
+        read(folder(a="id,u\n1,1\n2,2\n3,3\n", labels="3,0\n2,1\n1,1\n"))
+
+
+def test_a_first_column_of_short_texts_or_labels_is_no_id(folder):
+    for text in ("text,label\ngood,a\nbad,b\n", "label,text\na,good\nb,bad\n"):
+        data = read(folder(a=text) / "a.csv")
+        assert data.modalities["text"].take() == ["good", "bad"] and data.y.tolist() == ["a", "b"]
+
+
 def test_one_file_per_split_is_stacked(folder):
     files = {"a_tr": "1,2\n3,4\n", "a_te": "5,6\n", "a_featname": "u\nv\n", "labels_tr": "0\n1\n"}
     data = read(folder(**files, labels_te="1\n"))
@@ -199,6 +210,7 @@ def test_toml_describes_each_file(folder):
     [
         ('lable = "x"', "did you mean 'label'"),
         ('[files."a.csv"]\ndecmal = ","', "did you mean 'decimal'"),
+        ('encoding = "utf-9"', "unknown encoding"),
         ('header = "yes"', "must be of type bool"),
         ('label = "labl"', "unknown column 'labl'"),
         ('ignore = "lekage"', "'lekage'"),

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.utils.validation import check_is_fitted
 
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.schema import Schema
 from hgmf.explanation import importance
 from hgmf.explanation.account import account
+from hgmf.explanation.advisor import Advisor
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.explanation import Explanation
 from hgmf.explanation.focus import spread
@@ -45,7 +47,7 @@ class Explainable:
 
         Example:
             >>> from hgmf import HGMFClassifier
-            >>> lab = pd.DataFrame({"crp": [1, 2, 50, 60], "age": [40, 70, 40, 70]}, ["ann", "bo", "cy", "di"])
+            >>> lab = pd.DataFrame({"crp": [1, 2, 50, 60], "age": [40, 70, 50, 55]}, ["al", "bo", "cy", "di"])
             >>> model = HGMFClassifier(random_state=0).fit({"lab": lab}, ["well", "well", "ill", None])
             >>> why = model.explain("di")
             >>> why.prediction, why.features.index[0], "di" in why.neighbours.index
@@ -89,6 +91,43 @@ class Explainable:
         The arguments are those of :meth:`modality_importances`. Images and text have no columns.
         """
         return importance.of_features(self, self._batches(X, samples), target)
+
+    @torch.no_grad()
+    def modality_gains(self, X: Any = None) -> pd.DataFrame:
+        """How far measuring each absent modality is expected to lower each sample's log-loss, in nats.
+
+        Gains compare across samples too, so they also say whom to measure first. It needs graph layers.
+
+        Returns:
+            Samples by modalities, NaN where the modality is present.
+        """
+        check_is_fitted(self)
+        model, graph = self.model_, self.model_.graph
+        if graph is None:
+            raise ValueError(
+                "the worth of a modality is read off the graph: fit with num_layers of 1 or more"
+            )
+        advisor, ids = Advisor(graph, self.targets_, model.task, self.beliefs_), self.ids_
+        if X is None:
+            parts = [advisor.gains(self.beliefs_, advisor.present, graph.stars.edge_index.cpu().numpy())]
+        else:
+            data, parts = _as_data(X).match(self.schema_), []
+            for encoding, present, edges in model.attached(data):
+                beliefs = self.targets_.beliefs(model.core(encoding, present, graph, edges)[0].cpu())
+                parts.append(advisor.gains(beliefs, present.cpu().numpy(), edges.index.cpu().numpy()))  # type: ignore[union-attr]
+            ids = data.ids
+        return pd.DataFrame(np.concatenate(parts), ids, list(self.schema_))
+
+    def next_modality(self, X: Any = None) -> pd.DataFrame:
+        """The absent ``modality`` most worth measuring for each sample, and its ``gain``.
+
+        Both are missing for a complete sample. See :meth:`modality_gains`.
+        """
+        gains = self.modality_gains(X)
+        best = gains.max(axis=1)
+        return pd.DataFrame(
+            {"modality": gains.fillna(-np.inf).idxmax(axis=1).where(best.notna()), "gain": best}
+        )
 
     def _batches(self, X: Any, samples: int) -> Iterator[Cases]:
         check_is_fitted(self)

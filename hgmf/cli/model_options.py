@@ -1,0 +1,156 @@
+"""The arguments that describe a model."""
+
+import argparse
+import json
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hgmf.data import MultimodalData
+    from hgmf.estimator import HGMFEstimator
+
+_COUNT: dict[str, Any] = {"type": int, "metavar": "N"}
+_NUMBER: dict[str, Any] = {"type": float, "metavar": "X"}
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "encoder": {"choices": ["auto", "kernel", "factor", "transformer", "published"]},
+    "recovery": {"choices": ["dicmor"], "help": "recover absent modalities"},
+    "weighting": {"choices": ["qmf"], "help": "weigh each sample's modalities by their quality"},
+    "grounding": {"choices": ["pretrained", "self-supervised"], "help": "learn from side text too"},
+    "num_layers": {**_COUNT, "help": "graph layers; 0 for no graph"},
+    "k": {**_COUNT, "help": "the size of a hyperedge"},
+    "hidden_channels": {**_COUNT, "help": "the width of a neural encoder; the next eight are for those too"},
+    "dropout": _NUMBER,
+    "modality_dropout": _NUMBER,
+    "lr": _NUMBER,
+    "weight_decay": _NUMBER,
+    "max_epochs": _COUNT,
+    "patience": _COUNT,
+    "batch_size": _COUNT,
+    "validation_fraction": _NUMBER,
+    "backend": {"choices": ["auto", "fused", "scatter"], "help": "the kernels of the graph layers"},
+    "device": {"help": "a torch device, such as cuda"},
+    "minus_one": {"choices": ["class", "unlabelled"], "help": "what a label of -1 means"},
+}
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the estimator's settings."""
+    group = parser.add_argument_group("the model", "What is not given keeps the default of HGMFClassifier.")
+    group.add_argument("--seed", type=_seed, default=0, metavar="N", help="the seed (default: %(default)s)")
+    group.add_argument(
+        "--task", choices=["classification", "regression"], help="by default, as the labels suggest"
+    )
+    for name, settings in _SETTINGS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    group.add_argument("--class-weight", action="append", metavar="CLASS=X", help="repeatable; or 'balanced'")
+    add_option_argument(group, "method")
+    add_option_argument(group, "modality")
+    text = group.add_mutually_exclusive_group()
+    text.add_argument(
+        "--class-text", type=Path, metavar="FILE", help="for grounding: TOML lines of class = 'text'"
+    )
+    text.add_argument("--sample-text", type=Path, metavar="FILE", help="for grounding: a CSV of id, text")
+
+
+def add_option_argument(parser: Any, owner: str) -> None:
+    """Adds ``--method-option`` or ``--modality-option`` to a parser or a group."""
+    parser.add_argument(
+        f"--{owner}-option",
+        action="append",
+        type=_option,
+        metavar=f"{owner.upper()}.KEY=VALUE",
+        help=f"an option of one {owner}; repeatable",
+    )
+
+
+def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimator":
+    """Returns the unfitted estimator that the arguments describe."""
+    from hgmf.evaluation import estimator_for
+
+    settings = {name: getattr(args, name) for name in _SETTINGS} | {
+        "class_weight": _class_weight(args.class_weight, data),
+        "method_options": nest_options(args.method_option),
+        "modalities": nest_options(args.modality_option),
+        "random_state": args.seed,
+    }
+    return estimator_for(
+        data, args.task, **{name: value for name, value in settings.items() if value is not None}
+    )
+
+
+def read_side_text(args: argparse.Namespace, data: "MultimodalData") -> Any:
+    """Returns the ``text`` argument of ``fit``."""
+    import pandas as pd
+
+    from hgmf.data.readers.errors import blame
+    from hypergraph.alignment import text_ids
+
+    path = args.class_text or args.sample_text
+    if (path is None) != (args.grounding is None):
+        raise ValueError("--grounding goes together with --class-text or --sample-text")
+    if path is None:
+        return None
+    with blame(path):
+        if args.class_text:
+            texts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            if not all(isinstance(text, str) for text in texts.values()):
+                raise ValueError("expected only lines of class = 'text'")
+            return _by_class(texts, data)
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        if table.shape[1] != 2:
+            raise ValueError("expected two columns, id and text")
+        text = table.iloc[:, 1].set_axis(text_ids(table.iloc[:, 0].str.strip(), "its first column"))
+        text = text.reindex(pd.RangeIndex(len(data)).astype(str) if data.ids is None else data.ids)
+        if text.isna().all():
+            raise ValueError("none of its ids is in the data")
+        return text.mask(text == "").tolist()
+
+
+def nest_options(options: Iterable[tuple[str, str, Any]] | None) -> dict[str, dict[str, Any]] | None:
+    """Gathers ``OWNER.KEY=VALUE`` arguments by owner."""
+    nested: dict[str, dict[str, Any]] = {}
+    for owner, key, value in options or ():
+        nested.setdefault(owner, {})[key] = value
+    return nested or None
+
+
+def _option(text: str) -> tuple[str, str, Any]:
+    name, _, value = text.partition("=")
+    owner, _, key = name.rpartition(".")
+    if not (owner and key and value):
+        raise argparse.ArgumentTypeError(f"expected NAME.KEY=VALUE, got {text!r}")
+    try:
+        return owner, key, json.loads(value.lower() if value in ("True", "False") else value)
+    except json.JSONDecodeError:
+        return owner, key, value
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**31):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 to {2**31 - 1}, got {text!r}")
+    return int(text)
+
+
+def _class_weight(words: list[str] | None, data: "MultimodalData") -> Any:
+    if words is None or words == ["balanced"]:
+        return words and "balanced"
+    try:
+        weights = {name: float(weight) for name, weight in (word.rsplit("=", 1) for word in words)}
+    except ValueError as error:
+        raise ValueError(f"--class-weight takes 'balanced' or CLASS=NUMBER, not {' '.join(words)}") from error
+    return _by_class(weights, data)
+
+
+def _by_class(values: dict[str, Any], data: "MultimodalData") -> dict[Any, Any]:
+    """Turns the keys into the classes that they spell, which may be numbers."""
+    from hgmf.data.readers.options import not_found
+
+    y = data.y
+    classes = [] if y is None else y.columns if y.ndim == 2 else y.dropna().convert_dtypes().unique().tolist()
+    spelt = {str(name): name for name in classes}
+    for name in values:
+        if name not in spelt:
+            raise not_found("class", name, spelt)
+    return {spelt[name]: value for name, value in values.items()}

@@ -1,0 +1,46 @@
+"""Predict new samples with a saved model."""
+
+import argparse
+from pathlib import Path
+
+from hgmf.cli.data_options import add_data_arguments, read_data
+from hgmf.cli.model_options import add_option_argument, nest_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of ``hgmf predict``."""
+    parser.add_argument("model", type=Path, metavar="MODEL", help="the model.hgmf that hgmf train wrote")
+    add_data_arguments(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file of predictions")
+    parser.add_argument("--embeddings", type=Path, metavar="FILE", help="also write each sample's embedding")
+    parser.add_argument("--overwrite", action="store_true", help="replace those files if they exist")
+    parser.add_argument("--device", default="cpu", help="a torch device, such as cuda")
+    add_option_argument(parser, "modality")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Loads the model, reads the samples as its training data was read, and writes their predictions."""
+    from hgmf import load, outputs
+    from hgmf.data.schema import name_some
+
+    files = [path for path in (args.out, args.embeddings) if path is not None]
+    taken = {args.model.resolve(), Path(args.data).resolve()}
+    for path in files:
+        if path.resolve() in taken:
+            raise ValueError(
+                f"{path} is named twice, and would be overwritten: give each output its own file"
+            )
+        taken.add(path.resolve())
+        outputs.check_writable(path, args.overwrite)
+
+    model = load(args.model, args.device, modalities=nest_options(args.modality_option))
+    data = model.match(read_data(args, model.schema_))
+    outputs.write_csv(outputs.prediction_table(model, data), args.out)
+    if args.embeddings:
+        outputs.write_csv(outputs.embedding_table(model, data), args.embeddings)
+    for note in data.notes:
+        print(f"Note: {note}")
+    absent = [name for name, modality in data.modalities.items() if not modality.present.any()]
+    if absent:
+        print(f"Note: the model also reads {name_some(absent, 20)}, which no sample here has")
+    print(f"Predicted {len(data):,} samples. Wrote {' and '.join(map(str, files))}")

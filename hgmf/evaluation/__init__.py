@@ -1,0 +1,5 @@
+"""Scores, baselines, and sweeps over splits and simulated failures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,8 @@
+"""The names that an evaluation accepts. Nothing is imported here, so that the command's help stays quick."""
+
+BASELINES = ("late-fusion", "early-fusion", "extra-trees")
+SPLITS = ("auto", "stratified", "grouped", "given", "domain")
+PROTOCOLS = {
+    "transductive": "the scored samples were present in training, without their labels",
+    "inductive": "nothing was fitted on the scored samples",
+}

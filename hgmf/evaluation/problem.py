@@ -1,0 +1,70 @@
+"""What kind of problem the labels pose."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hgmf.classifier import HGMFClassifier
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.estimator import HGMFEstimator
+from hgmf.regressor import HGMFRegressor
+from hgmf.targets import Labels, resolve_minus_one
+
+FEW_CLASSES = 20
+
+
+def estimator_for(data: MultimodalData, task: str | None = None, **settings: Any) -> HGMFEstimator:
+    """Returns an unfitted classifier or regressor, whichever suits the labels outside the test split.
+
+    Text is a class. So is a whole number, unless there are over 20 of them and they are not a count from 0 or
+    1 without gaps. Several columns of zeros and ones are multi-label. All else is regression.
+
+    Args:
+        data: The samples, with labels.
+        task: ``"classification"`` or ``"regression"``, to overrule that.
+        **settings: The estimator's parameters.
+    """
+    if task not in (None, "classification", "regression"):
+        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}")
+    y = _given_labels(data)[~in_split(data, "test")].dropna()
+    if task == "classification" or (task is None and _holds_classes(y)):
+        return HGMFClassifier(**settings)
+    for name in ("class_weight", "minus_one"):
+        if name in settings:
+            raise ValueError(f"{name} is for classification, but the task is regression: set task")
+    return HGMFRegressor(**settings)
+
+
+def labels_for(model: HGMFEstimator, data: MultimodalData) -> tuple[str, Labels]:
+    """Returns ``"multiclass"``, ``"multilabel"`` or ``"regression"``, and the labels as the model reads them."""
+    y = _given_labels(data)
+    if not isinstance(model, HGMFClassifier):
+        return "regression", y
+    return "multiclass" if y.ndim == 1 else "multilabel", resolve_minus_one(y, model.minus_one)
+
+
+def is_labelled(y: Labels) -> np.ndarray:
+    """Whether each sample has a label."""
+    return pd.DataFrame(y).notna().all(axis=1).to_numpy()
+
+
+def in_split(data: MultimodalData, name: str) -> np.ndarray:
+    """Whether the data's split column, if it has one, puts each sample in that split."""
+    return data.meta.reindex(columns=["split"])["split"].isin([name]).to_numpy()
+
+
+def _given_labels(data: MultimodalData) -> Labels:
+    if data.y is None:
+        raise ValueError("the data has no labels: add labels.csv (id, label), or set label to their column")
+    return data.y
+
+
+def _holds_classes(y: Labels) -> bool:
+    if y.ndim == 2:
+        return bool(y.isin([0, 1]).all(axis=None))
+    if not pd.api.types.is_numeric_dtype(y.infer_objects()):
+        return True
+    values = np.unique(y.to_numpy(dtype=float))
+    whole = bool((values == values.round()).all())
+    return whole and (len(values) <= FEW_CLASSES or (values[0] in (-1, 0, 1) and np.diff(values).max() == 1))

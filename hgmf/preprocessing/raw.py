@@ -60,7 +60,7 @@ class RawPreprocessor(Preprocessor):
         features = self.features(samples, self.tokens and not self.trainable)
         summaries = np.stack([rows[0] for rows in features])
         self.scaler = Scaler.fit(summaries)
-        self.space = SearchSpace.fit(summaries)
+        self.space = SearchSpace.fit(summaries, may_be_counts=False)
 
     def embed(self, samples: Samples) -> np.ndarray:
         return self.space.transform(np.concatenate(self.features(samples, tokens=False)))

@@ -35,7 +35,7 @@ class SequencePreprocessor(Preprocessor):
     def fit(self, samples: Samples) -> None:
         sequences = _trimmed(samples)
         self.scaler = Scaler.fit(sequences.steps)
-        self.space = SearchSpace.fit(self._summary(sequences))
+        self.space = SearchSpace.fit(self._summary(sequences), may_be_counts=False)
 
     def embed(self, samples: Samples) -> np.ndarray:
         return self.space.transform(self._summary(_trimmed(samples)))

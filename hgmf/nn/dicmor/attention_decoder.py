@@ -17,7 +17,7 @@ class AttentionDecoder(nn.Module):
         x' = x + v \odot \sigma(W_2 \mathrm{ReLU}(W_1 \mathrm{mean}_t\, v))
 
     The group adds its input to the result of the blocks and one convolution, and sits between two
-    1x1 convolutions.
+    1x1 convolutions. Their result is added to the input, so a new decoder passes the transfer on.
 
     Args:
         num_modalities: The number of decoders.
@@ -39,8 +39,8 @@ class AttentionDecoder(nn.Module):
         self.exit = GroupedLinear(num_modalities, channels, channels, gain=0.1)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.entry(x)
-        return self.exit(x + self.group(x))
+        h = self.entry(x)
+        return x + self.exit(h + self.group(h))
 
 
 class _Block(nn.Module):

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from hgmf.nn.fitted_buffers import FittedBuffers
 
-PENALTIES = torch.logspace(-3, 4, 15, dtype=torch.float64)
+PENALTIES = torch.logspace(-3, 4, 15).tolist()
 MIN_HELD_OUT = 20
 MAX_DONORS = 1024
 NEIGHBOURS = 12
@@ -15,12 +15,14 @@ class Readout(FittedBuffers):
     """A ridge regression for the expected value, and a local Gaussian round it for draws.
 
     A draw adds a random combination of the leave-one-out residuals of the training rows whose
-    expected values are nearest. It so has their covariance, between columns and over time.
+    expected values are nearest. It so has their covariance, between columns and over time. Features are
+    clipped to the range seen in fitting.
 
     Attributes:
         mean: The mean value, whose shape is that of one row's result.
     """
 
+    bounds: Tensor
     centre: Tensor
     weight: Tensor
     mean: Tensor
@@ -29,10 +31,10 @@ class Readout(FittedBuffers):
     residuals: Tensor
 
     def __init__(self) -> None:
-        super().__init__("centre", "weight", "mean", "metric", "donors", "residuals")
+        super().__init__("bounds", "centre", "weight", "mean", "metric", "donors", "residuals")
 
     def fit(self, features: Tensor, values: Tensor, held_out: Tensor) -> None:
-        """Fits in closed form.
+        """Fits in closed form, on rows in random order.
 
         Args:
             features: ``[rows, channels]``, recovered without sight of ``values``.
@@ -41,29 +43,21 @@ class Readout(FittedBuffers):
                 because the features of the others know their class too well.
         """
         x, y = features.double(), values.flatten(1).double()
-        centre, mean = x.mean(0), y.mean(0)
-        x, y = x - centre, y - mean
-        u, singular, vh = torch.linalg.svd(x, full_matrices=False)
-        power, projected = singular.square(), u.T @ y
-
-        def residuals(penalty: Tensor, rows: Tensor | slice) -> Tensor:
-            smoother = u[rows] * power / (power + penalty)
-            leverage = (smoother * u[rows]).sum(1, keepdim=True) + 1 / len(x)
-            return (y[rows] - smoother @ projected) / (1 - leverage).clamp(min=1e-6)
-
-        judges = held_out if held_out.sum() >= MIN_HELD_OUT else slice(None)
-        penalties = PENALTIES * power.mean().clamp(min=1e-12)
-        best = min(penalties, key=lambda penalty: float(residuals(penalty, judges).square().mean()))
-        weight = vh.T @ (projected * (singular / (power + best))[:, None])
-        metric = torch.linalg.qr(weight.T).R.T  # keeps distances between expected values, in fewer columns
-        before = self.mean
-        self.centre, self.weight, self.mean, self.metric = centre, weight, mean.view(values.shape[1:]), metric
-        self.donors, self.residuals = x[:MAX_DONORS] @ metric, residuals(best, slice(MAX_DONORS))
+        ridge, before = _Ridge(x, y), self.mean
+        penalty = _best_penalty(x, y, held_out)
+        weight = ridge.weight(penalty)
+        self.centre, self.weight, self.mean = ridge.centre, weight, ridge.mean.view(values.shape[1:])
+        self.bounds = torch.stack(x.aminmax(dim=0))
+        self.metric = torch.linalg.qr(
+            weight.T
+        ).R.T  # keeps distances between expected values, in fewer columns
+        self.donors = (x[:MAX_DONORS] - ridge.centre) @ self.metric
+        self.residuals = ridge.left_out_residuals(penalty)[:MAX_DONORS]
         self.to(before)
 
     def forward(self, features: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """The expected values of some rows or, given a CPU ``generator``, one draw for each."""
-        x = features - self.centre
+        x = features.clamp(*self.bounds) - self.centre
         out = x @ self.weight
         if generator is not None:
             k = min(NEIGHBOURS, len(self.donors))
@@ -71,3 +65,37 @@ class Readout(FittedBuffers):
             noise = torch.randn(nearest.shape, generator=generator).to(x) / k**0.5
             out = out + x.new_zeros(len(x), len(self.donors)).scatter(1, nearest, noise) @ self.residuals
         return self.mean + out.unflatten(1, self.mean.shape)
+
+
+class _Ridge:
+    """Ridge regression for any penalty, which is relative to the mean variance of the features."""
+
+    def __init__(self, x: Tensor, y: Tensor) -> None:
+        self.centre, self.mean = x.mean(0), y.mean(0)
+        self.u, self.singular, self.vh = torch.linalg.svd(x - self.centre, full_matrices=False)
+        self.y = y - self.mean
+        self.projected = self.u.T @ self.y
+
+    def weight(self, penalty: float) -> Tensor:
+        return self.vh.T @ (self.projected * self._gain(penalty)[:, None])
+
+    def left_out_residuals(self, penalty: float) -> Tensor:
+        smoother = self.u * self.singular * self._gain(penalty)
+        leverage = (smoother * self.u).sum(1, keepdim=True) + 1 / len(self.u)
+        return (self.y - smoother @ self.projected) / (1 - leverage).clamp(min=1e-6)
+
+    def _gain(self, penalty: float) -> Tensor:
+        power = self.singular.square()
+        return self.singular / (power + penalty * power.mean().clamp(min=1e-12))
+
+
+def _best_penalty(x: Tensor, y: Tensor, held_out: Tensor) -> float:
+    """Judges on up to a third of the rows, held-out ones first, with a regression fitted on the rest."""
+    count = int(held_out.sum())
+    count = min(count, len(x) // 3) if count >= MIN_HELD_OUT else len(x) // 3
+    if not count:
+        return PENALTIES[-1]
+    judges, rest = (~held_out).byte().argsort(stable=True).tensor_split([count])
+    ridge = _Ridge(x[rest], y[rest])
+    query, truth = x[judges].clamp(*x[rest].aminmax(dim=0)) - ridge.centre, y[judges] - ridge.mean
+    return min(PENALTIES, key=lambda penalty: float((query @ ridge.weight(penalty) - truth).square().mean()))

@@ -112,6 +112,10 @@ class QMF(Stage):
             * ranking_loss(votes.confidence, difficulty, valid, self.margin).sum(),
         }
 
+    def show_noise(self, m: int, values: Tensor) -> None:
+        """Gives the typicality of modality ``m`` a batch of pure noise, before calibration."""
+        cast(Typicality, self.typicality[m]).noise = _moments(values).mean(0)
+
     def calibrate(self, batches: Callable[[], Iterable[tuple[Draft, Supervision]]]) -> None:
         """Fits typicality on labelled cells, where there are enough: the others may be corrupted."""
         samples = [(Reservoir(), Reservoir()) for _ in self.typicality]
@@ -145,8 +149,11 @@ def _summary(draft: Draft, m: int) -> Tensor:
     """A vector for each row that has modality ``m``, from the input, since a network learns to hide noise."""
     has = draft.present[:, m]
     x = draft.values[m][has]
-    if not x.is_floating_point():
-        return draft.notes["qmf"].pooled[m][has]
+    return _moments(x) if x.is_floating_point() else draft.notes["qmf"].pooled[m][has]
+
+
+def _moments(x: Tensor) -> Tensor:
+    """A vector as it is; of sequences, tokens or pixels, each channel's level, spread and roughness."""
     if x.dim() == 2:
         return x
     x = x.flatten(1, -2)

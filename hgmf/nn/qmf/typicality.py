@@ -1,5 +1,7 @@
 """How much a cell looks like those seen in training."""
 
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor
 
@@ -7,56 +9,91 @@ from hgmf.nn.fitted_buffers import FittedBuffers
 
 MIN_ROWS = 20
 MAX_RANK = 128
-QUANTILE = 0.99
-SHARPNESS = 4
-FOLDS = 3
 MIN_VARIANCE = 1e-3
+FOLDS = 3
+QUANTILE = 0.99
+MAX_USUAL_LIKENESS = 0.5
+POWER = 2
 
 
 class Typicality(FittedBuffers):
-    r"""A factor that is 1 for an ordinary row and falls to 0 as a row leaves the training distribution.
+    r"""A factor that is 1 for an ordinary row, and falls with the share of the row that is noise.
 
-    With :math:`d` the squared Mahalanobis distance under probabilistic PCA, and :math:`d_0` a high
-    quantile of :math:`d` over held-out rows, the factor is :math:`\min(1, d_0 / d)^4`.
-    It is 1 before fitting.
+    White noise of variance :math:`\sigma^2` adds :math:`\sigma^2 \mathrm{tr}\, \Sigma^{-1}` to the squared
+    Mahalanobis distance, so the distance in excess of the usual gives an estimate of it. The share of
+    signal is then :math:`1 - \sigma^2 / s`, where the row's own variance :math:`s` counts for at most the
+    usual variance plus :math:`\sigma^2`.
+
+    A pretrained network does not keep noise white. Given the features of pure noise, the share of signal is
+    also at most one less the row's likeness to them: Fisher's discriminant, 0 at the mean and 1 at the noise.
+
+    The factor is the square of the share. The usual distance and likeness are high quantiles over
+    held-out rows. Before fitting, the factor is 1.
+
+    Attributes:
+        noise: The features of pure noise, ``[channels]``; empty unless they are set before fitting.
     """
 
+    noise: Tensor
     mean: Tensor
     axes: Tensor
     variance: Tensor
-    limit: Tensor
+    usual: Tensor
 
     def __init__(self) -> None:
-        super().__init__("mean", "axes", "variance", "limit")
+        super().__init__("noise", "mean", "axes", "variance", "usual")
 
     def fit(self, x: Tensor) -> None:
         """Fits on ``[rows, channels]`` in random order. Too few rows leave the factor at 1."""
         if len(x) < MIN_ROWS:
             return
-        fold = torch.arange(len(x)) % FOLDS
-        held_out = [_distance(x[fold == k], *_principal_axes(x[fold != k])) for k in range(FOLDS)]
-        self.mean, self.axes, self.variance = (part.to(self.limit) for part in _principal_axes(x))
-        self.limit = torch.cat(held_out).quantile(QUANTILE).clamp(min=1).to(self.limit)
+        fold, noise = torch.arange(len(x)) % FOLDS, self.noise.to(x)
+        held_out = [_Gaussian.fit(x[fold != k]).statistics(x[fold == k], noise) for k in range(FOLDS)]
+        self.mean, self.axes, self.variance = (part.to(self.usual) for part in _Gaussian.fit(x))
+        self.usual = torch.cat(held_out).quantile(QUANTILE, dim=0).to(self.usual)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.limit.numel():
+        if not self.usual.numel():
             return x.new_ones(len(x))
-        distance = _distance(x, self.mean, self.axes, self.variance)
-        return (self.limit / distance.clamp(min=self.limit)) ** SHARPNESS
+        gaussian = _Gaussian(self.mean, self.axes, self.variance)
+        distance, likeness = (gaussian.statistics(x, self.noise) - self.usual).relu().T
+        noise = distance / (1 / self.variance).sum()
+        total = (x - self.mean).square().mean(1).minimum(self.variance.mean() + noise)
+        share = (1 - noise / total.clamp(min=1e-12)).relu()
+        if self.usual[1] < MAX_USUAL_LIKENESS:  # otherwise noise cannot be told from the training rows
+            share = share.minimum((1 - likeness / (1 - self.usual[1])).relu())
+        return share**POWER
 
 
-def _principal_axes(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The mean, the leading axes, and the variance along each followed by that of all other directions."""
-    mean = x.mean(0)
-    _, singular, vh = torch.linalg.svd(x - mean, full_matrices=False)
-    spectrum = singular.square() / len(x)
-    rank = min(MAX_RANK, len(x) // 4, x.shape[1])
-    rest = spectrum[rank:].sum(0, keepdim=True) / max(1, x.shape[1] - rank)
-    floor = MIN_VARIANCE * float(spectrum.sum() / x.shape[1]) + 1e-8
-    return mean, vh[:rank].T, torch.cat([spectrum[:rank], rest]) + floor
+class _Gaussian(NamedTuple):
+    """Probabilistic PCA. ``variance`` is that along each axis, and then along each other direction."""
 
+    mean: Tensor
+    axes: Tensor
+    variance: Tensor
 
-def _distance(x: Tensor, mean: Tensor, axes: Tensor, variance: Tensor) -> Tensor:
-    along = (x - mean) @ axes
-    across = (x - mean - along @ axes.T).square().sum(1, keepdim=True)
-    return (torch.cat([along.square(), across], 1) / variance).sum(1)
+    @classmethod
+    def fit(cls, x: Tensor) -> Self:
+        mean, width = x.mean(0), x.shape[1]
+        _, singular, vh = torch.linalg.svd(x - mean, full_matrices=False)
+        spectrum = singular.square() / len(x)
+        rank = min(MAX_RANK, len(x) // 4, width - 1)
+        rest = (spectrum[rank:].sum() / (width - rank)).expand(width - rank)
+        floor = MIN_VARIANCE * spectrum.sum() / width + 1e-8
+        return cls(mean, vh[:rank].T.contiguous(), torch.cat([spectrum[:rank], rest]) + floor)
+
+    def whiten(self, x: Tensor) -> Tensor:
+        centred = x - self.mean
+        scale = self.variance.rsqrt()
+        return (
+            centred * scale[-1]
+            + (centred @ self.axes * (scale[: self.axes.shape[1]] - scale[-1])) @ self.axes.T
+        )
+
+    def statistics(self, x: Tensor, noise: Tensor) -> Tensor:
+        """Each row's squared distance, and its likeness to ``noise``, which is 0 if that is empty."""
+        white = self.whiten(x)
+        direction = self.whiten(noise) if noise.numel() else torch.zeros_like(self.mean)
+        return torch.stack(
+            [white.square().sum(1), white @ direction / direction.square().sum().clamp(min=1e-12)], 1
+        )

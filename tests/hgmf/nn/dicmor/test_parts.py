@@ -61,7 +61,7 @@ def test_the_prior_is_the_dense_gaussian_over_the_present_latents():
     torch.testing.assert_close(prior(z, present[:, None])[0], expected)
 
 
-def test_each_decoder_is_the_published_network_on_its_own_modality():
+def test_each_decoder_adds_the_published_network_to_its_own_modality():
     decoder, x = randomised(AttentionDecoder(2, 4)), torch.randn(2, 3, 5, 4).double()
 
     def conv(x, layer, size):
@@ -73,7 +73,7 @@ def test_each_decoder_is_the_published_network_on_its_own_modality():
     v = conv(conv(h, block.body[0][1], 3).relu(), block.body[2][1], 3)
     gate = conv(conv(v.mean(2, keepdim=True), block.gate[0], 1).relu(), block.gate[2], 1).sigmoid()
     expected = conv(h + conv(h + v * gate, last[1], 3), decoder.exit, 1)
-    torch.testing.assert_close(decoder(x)[1], expected.mT)
+    torch.testing.assert_close(decoder(x)[1], x[1] + expected.mT)
 
 
 @pytest.mark.parametrize("steps", [1, 3, 7, 10])

@@ -97,13 +97,13 @@ def test_regression_takes_a_weighted_mean_so_that_absent_cells_do_not_shrink_it(
     torch.testing.assert_close(run(stage).scores, torch.full((4, 1), 4.0))
 
 
-@pytest.mark.parametrize("width", [6, 300])
-def test_typicality_spares_new_clean_rows_and_catches_noise_of_the_same_size(width):
+@pytest.mark.parametrize(("width", "left"), [(6, 0.4), (300, 0.02)])
+def test_typicality_spares_new_clean_rows_and_catches_noise_of_the_same_size(width, left):
     x = torch.randn(400, 2) @ torch.randn(2, width) + 0.1 * torch.randn(400, width)
     typicality = Typicality()
     typicality.fit(x[:100])
     assert typicality(x[100:]).mean() > 0.95
-    assert typicality(x.std(0) * torch.randn(300, width)).mean() < 0.02
+    assert typicality(x.std(0) * torch.randn(300, width)).mean() < left
 
 
 def test_noise_lowers_a_sequences_weight_but_a_row_is_never_silenced():
@@ -116,3 +116,22 @@ def test_noise_lowers_a_sequences_weight_but_a_row_is_never_silenced():
     one, both = (run(stage, [noisy, other], present).reliability for other in (waves, noisy))
     assert one[:, 0].max() < 0.05 and one[:, 1].mean() > 0.9
     assert 0.4 < both.amax(1).min() < 0.6
+
+
+def test_likeness_to_pure_noise_catches_a_shift_that_the_distance_misses():
+    x, noise = torch.randn(900, 200), torch.ones(200)
+    plain, shown = Typicality(), Typicality()
+    shown.noise = noise
+    for typicality in (plain, shown):
+        typicality.fit(x[:600])
+    half_noise = (x[600:] + noise) / 2
+    assert plain(half_noise).mean() > 0.95 and shown(x[600:]).mean() > 0.95
+    assert shown(half_noise).mean() < 0.5
+
+
+def test_mild_noise_costs_less_weight_than_strong_noise():
+    x = torch.randn(600, 3) @ torch.randn(3, 50) + 0.1 * torch.randn(600, 50)
+    typicality = Typicality()
+    typicality.fit(x[:300])
+    mild, strong = (typicality(x[300:] + level * x.std() * torch.randn(300, 50)).mean() for level in (0.2, 2))
+    assert mild > 0.7 and strong < 0.05

@@ -60,7 +60,7 @@ class Settings:
     weighting: str | None = None
     grounding: str | None = None
     num_layers: int = 3
-    k: int = 15
+    k: int = 10
     modalities: dict[str, Any] | None = None
     method_options: dict[str, dict[str, Any]] | None = None
     hidden_channels: int = 64

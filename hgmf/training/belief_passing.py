@@ -17,8 +17,9 @@ from hgmf.training.objective import Objective, Schedule
 from hgmf.training.trainer import Trainer
 from hypergraph.sampling import sample_neighbourhood
 
-SCHEDULE = Schedule(max_epochs=5, patience=5, lr=0.2, betas=(0.7, 0.95), anneal=True)
-STEPS_PER_EPOCH = 6
+SCHEDULE = Schedule(max_epochs=4, patience=4, lr=0.3, betas=(0.7, 0.95), anneal=True)
+STEPS_PER_EPOCH = 4
+USUAL_GATE = 0.4
 CHUNK_CELLS = 1 << 20
 
 
@@ -64,9 +65,14 @@ def pass_beliefs(
         Every node's scores in every episode, ``[episodes, N, channels]``.
     """
     task, scored, size = core.task, episodes.scored, len(present)
+    layers = cast(list[EvidenceLayer], list(core.layers))
     if graph is not None:
         sent, received = (ends.bincount(minlength=size) for ends in graph.edge_index)
         core.hubness = ((1 + sent) / (1 + received)).log()
+        # Neighbours can share a class only where classes are larger than hyperedges.
+        class_size = present.sum().item() / present.shape[1] / task.num_classes
+        for layer in layers:
+            layer.expect_gate(USUAL_GATE * min(1, class_size / (2 * graph.k)))
 
     def gather(rows: Tensor, episode: Tensor | None = None) -> Neighbourhood | None:
         if graph is None:
@@ -81,10 +87,11 @@ def pass_beliefs(
     chunks = torch.arange(size, device=present.device).split(CHUNK_CELLS // (present.shape[1] * 8))
     around_all = gather(chunks[0]) if len(chunks) == 1 else None
     states = None
-    for depth, layer in enumerate(cast(list[EvidenceLayer], core.layers)):
+    for depth, layer in enumerate(layers):
         evidence = refit(None if states is None else states[..., :-1])
         reads_graph = layer.conv is not None
         if len(scored):
+            layer.start_from(layers[max(depth - 1, 0)])
             sent = (
                 states.flatten(0, 1)[around_scored.sources] if around_scored and states is not None else None
             )

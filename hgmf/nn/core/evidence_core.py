@@ -13,8 +13,7 @@ from hgmf.nn.fitted_buffers import FittedBuffers
 from hgmf.nn.task import Task
 
 SELF_TRAINING_ROUNDS = 3
-FIRST = 1.0
-WEIGHTS = (0.3, 0.6)
+SHARES = (0.35, 0.65)
 JOINT_WEIGHT = 0.3
 
 
@@ -55,14 +54,14 @@ class EvidenceCore(FittedBuffers):
     ) -> None:
         super().__init__("mean", "intercept", "states", "hubness", "reliability")
         self.task = task
-        first, later, rounds = [[1.0]], [[0.8]], num_layers
+        shares, weights, rounds = (0.8,), [1.0], num_layers
         if num_sources is not None:
-            shares = [1.0] * num_modalities + [JOINT_WEIGHT] * (num_sources - num_modalities)
-            first, later = [[FIRST * s for s in shares]], [[weight * s for s in shares] for weight in WEIGHTS]
+            shares, weights = SHARES, [1.0] * num_modalities + [JOINT_WEIGHT] * (num_sources - num_modalities)
             rounds = max(num_layers, SELF_TRAINING_ROUNDS)
         self.layers = nn.ModuleList(
             EvidenceLayer(
-                later if depth else first,
+                shares if depth else (1.0,),
+                weights,
                 task.channels,
                 num_modalities,
                 task.sharpness,

@@ -11,15 +11,15 @@ from hgmf.nn.conv.mbgat_conv import MBGATConv
 from hgmf.nn.conv.terms import AttentionWeights
 from hgmf.nn.core.neighbourhood import Neighbourhood
 
-# Every parameter has a Gaussian prior. Weights are in units of the task's sharpness.
-GROUP_SPREAD = 0.5
-SOURCE_SPREAD = 0.25
+# Every parameter has a Gaussian prior about a usual value, with these standard deviations.
+SCALE_SPREAD = 1.0
+SOURCE_SPREAD = 0.35
+SHARE_SPREAD = 0.3
 EXPONENT_SPREAD = 0.3
 ATTENTION_SPREAD = 0.2
 EDGE_SPREAD = 0.7
-USUAL_GATE = 0.3
 USUAL_EDGE_WEIGHTS = (-2.0, 0.0, -0.5, 0.0)  # relative distance, distance, hubness, joint block
-USUAL_EXPONENTS = (0.0, 0.5)
+USUAL_EXPONENTS = (0.2, 0.3)
 
 
 class Verdict(NamedTuple):
@@ -51,7 +51,8 @@ class EvidenceLayer(nn.Module):
     and a prior over all of them: with no labels to learn from, it is a sound layer as it stands.
 
     Args:
-        usual_weights: The prior weight of each source, ``[groups][sources]``.
+        usual_shares: The prior share of each group of evidence.
+        usual_weights: The prior weight of each source.
         channels: The number of classes or outputs.
         num_modalities: The number of modalities.
         sharpness: The task's sharpness.
@@ -59,11 +60,13 @@ class EvidenceLayer(nn.Module):
         backend: That of :class:`MBGATConv`.
     """
 
+    usual_shares: Tensor
     usual_weights: Tensor
 
     def __init__(
         self,
-        usual_weights: Sequence[Sequence[float]],
+        usual_shares: Sequence[float],
+        usual_weights: Sequence[float],
         channels: int,
         num_modalities: int,
         sharpness: float,
@@ -72,11 +75,11 @@ class EvidenceLayer(nn.Module):
     ) -> None:
         super().__init__()
         self.sharpness = sharpness
+        self.register_buffer("usual_shares", torch.tensor([*usual_shares, 0.0]))
         self.register_buffer("usual_weights", torch.tensor(usual_weights))
-        groups, sources = self.usual_weights.shape
-        self.group = nn.Parameter(torch.zeros(groups, 1))
-        self.source = nn.Parameter(torch.zeros(groups, sources))
-        self.gate = nn.Parameter(torch.zeros(()))
+        self.scale = nn.Parameter(torch.zeros(()))
+        self.shares = nn.Parameter(torch.zeros_like(self.usual_shares))
+        self.weights = nn.Parameter(torch.zeros_like(self.usual_weights))
         self.exponents = nn.Parameter(torch.zeros(2))
         self.conv = None
         if graph:
@@ -110,8 +113,9 @@ class EvidenceLayer(nn.Module):
             states: Each of their sources' centred belief, then 1 if that is a label and 0 if not.
             return_attention_weights: Whether to return them too.
         """
-        weights = self.usual_weights + GROUP_SPREAD * self.group + SOURCE_SPREAD * self.source
-        weights = self.sharpness * _rectify(weights)
+        shares = F.softplus(self.usual_shares + SHARE_SPREAD * self.shares, beta=15)
+        shares = shares * self.sharpness * (SCALE_SPREAD * self.scale).exp()
+        weights = shares[:-1, None] * self.usual_weights * (SOURCE_SPREAD * self.weights).exp()
         discount, growth = self.exponents * EXPONENT_SPREAD + self.exponents.new_tensor(USUAL_EXPONENTS)
         own = (evidence[:, : len(weights)] * weights[..., None]).sum(1)
         own = own * present.sum(1)[:, None, None] ** -discount
@@ -129,9 +133,12 @@ class EvidenceLayer(nn.Module):
         )
         message, attention = result if return_attention_weights else (result, None)
         support = neighbours.support[:, None]
-        gate = self.sharpness * _rectify(USUAL_GATE + GROUP_SPREAD * self.gate)
-        gate = gate * support.clamp(max=1) * support.clamp(min=1) ** growth
+        gate = shares[-1] * support.clamp(max=1) * support.clamp(min=1) ** growth
         return Verdict(own, gate * message[:, :-1], attention)
+
+    def expect_gate(self, gate: float) -> None:
+        """Sets the prior share of the neighbours, beside the shares of the node's own evidence."""
+        self.usual_shares[-1] = gate
 
     def penalty(self) -> Tensor:
         """The negative log prior of the parameters."""
@@ -142,6 +149,10 @@ class EvidenceLayer(nn.Module):
         ]
         return torch.stack(terms).sum() / 2
 
-
-def _rectify(weight: Tensor) -> Tensor:
-    return F.softplus(weight, beta=12)
+    @torch.no_grad()
+    def start_from(self, earlier: "EvidenceLayer") -> None:
+        """Copies every parameter that an earlier layer has in the same shape."""
+        known = dict(earlier.named_parameters())
+        for name, parameter in self.named_parameters():
+            if name in known and known[name].shape == parameter.shape:
+                parameter.copy_(known[name])

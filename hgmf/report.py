@@ -1,7 +1,7 @@
 """The report on a fitted model: one HTML file that works offline."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,11 @@ WEIGHED, MAX_WEIGHED = 1 / 8, 96
 
 
 def write_report(
-    model: HGMFEstimator, data: Any, path: str | os.PathLike[str], scores: Mapping[str, pd.DataFrame]
+    model: HGMFEstimator,
+    data: Any,
+    path: str | os.PathLike[str],
+    scores: Mapping[str, pd.DataFrame],
+    notes: Sequence[str] = (),
 ) -> None:
     """Writes the data, its patterns, scores, plots, importances and example explanations, atomically.
 
@@ -34,6 +38,7 @@ def write_report(
         data: The samples that it was fitted on, in the same order.
         path: The file to write.
         scores: Tables to show first, by title.
+        notes: Sentences to show under them, such as how far the scores can be trusted.
     """
     data = model.match(data)
     named = data.ids is not None and model.ids_ is not None
@@ -46,13 +51,15 @@ def write_report(
     weighed = shuffled[np.argsort(~unseen[shuffled], kind="stable")][: min(int(WEIGHED * batch), MAX_WEIGHED)]
     cases = [Cases.given(model.model_, data[weighed], weighed)]
     examples = _examples(model, np.flatnonzero(unseen) if unseen.any() else np.arange(len(data)))
+    modalities = pd.DataFrame.from_dict(summary.modalities, orient="index")
     page = render(
         "report.html",
         summary=summary,
         kind=model.targets_.kind,
         absent=1 - data.present.mean(),
         scores=scores,
-        modalities=pd.DataFrame.from_dict(summary.modalities, orient="index").rename_axis("modality"),
+        notes=notes,
+        modalities=modalities.mask(modalities == "").rename_axis("modality"),
         counts=_counts(summary),
         patterns=_column(summary.patterns, "samples").rename_axis("pattern").head(SHOWN_ROWS),
         findings=[] if graph is None else graph.diagnose(),

@@ -76,7 +76,7 @@ class Advisor:
             alike = np.flatnonzero(types == number)
             for rows in np.split(alike, range(CHUNK_ROWS, len(alike), CHUNK_ROWS)):
                 for m in np.flatnonzero(~pattern):
-                    result[rows, m] = self._gain(doubt[rows], pattern, near[rows].tocoo(), m)
+                    result[rows, m] = self._gain(doubt[rows], pattern, near[rows].tocoo(), int(m))
         return result
 
     def _gain(self, doubt: np.ndarray, pattern: np.ndarray, near: sp.coo_array, m: int) -> np.ndarray:

@@ -118,7 +118,7 @@ def _before_projection(
         rows = given.take()
         if part.kind == "table":
             rows = rows.drop(columns=list(part.fitted["categories"])).to_numpy(dtype=float)
-        mapped = space.columns.apply(rows)
+        mapped: Any = space.columns.apply(rows)
         wide = np.zeros((len(x), axes.shape[1]), dtype=np.float32)
         wide[given.present] = mapped.toarray() if sp.issparse(mapped) else mapped
     lengths = np.linalg.norm([x[:, :rank], wide @ axes.T], axis=2, keepdims=True)

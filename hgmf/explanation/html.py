@@ -24,7 +24,7 @@ def cell(value: Any) -> str:
         return ""
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(float(value)) >= 100 else f"{value:.3g}"
 
 
 @cache

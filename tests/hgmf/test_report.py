@@ -17,7 +17,7 @@ from hgmf.report import write_report
 
 MARKUP = '"><script>document.title="x"</script><b id=markup>$\\frac$ 病'
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-SCORES = {f"Test {MARKUP}": pd.DataFrame({MARKUP: [0.875]}, [MARKUP])}
+SCORES = {f"Test {MARKUP}": pd.DataFrame({MARKUP: [0.875]}, [f"{MARKUP}+{MARKUP}"])}
 PROBE = """<iframe src="report.html" width="1100" height="800" onload="
 const page = this.contentDocument, all = query => [...page.querySelectorAll(query)];
 document.querySelector('pre').textContent = JSON.stringify({
@@ -46,7 +46,7 @@ def fitted():
 @pytest.fixture(scope="module")
 def report(fitted, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(*fitted, path, SCORES)
+    write_report(*fitted, path, SCORES, [f"Note {MARKUP}"])
     return path
 
 
@@ -73,11 +73,12 @@ def test_a_browser_shows_everything_and_users_text_as_text(report, tmp_path):
     flags += " disable-component-update allow-file-access-from-files dump-dom"
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
+    command.append("--host-resolver-rules=MAP * ~NOTFOUND")  # offline, the browser's own traffic included
     result = subprocess.run([*command, (tmp_path / "probe.html").as_uri()], capture_output=True, timeout=120)
     seen = json.loads(html.unescape(re.search(r"<pre>(.+)</pre>", result.stdout.decode(), re.S)[1]))
     assert seen["title"] == "hgmf report" and seen["markup"] == seen["requests"] == 0
     assert seen["headings"] == ["Scores", "Data", "Patterns", "Model", "Importance", "Examples"]
-    assert f"Test {MARKUP}" in seen["text"] and "0.875" in seen["text"]
+    assert all(text in seen["text"] for text in (f"Test {MARKUP}", f"Note {MARKUP}", f"+{MARKUP}", "0.875"))
     assert len(seen["widths"]) >= 3 and min(seen["widths"]) > 300 and seen["bars"] > 10
     assert seen["width"] <= 1100
 

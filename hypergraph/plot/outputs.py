@@ -65,11 +65,13 @@ def _scatter(values: Any, codes: np.ndarray, names: list[str], title: str, ax: A
         points = _principal(points, points, 2)
     x, y = np.pad(points, [(0, 0), (0, 2 - points.shape[1])]).T
     ax = canvas(ax, 7.5, 5)
-    styles = [style(code) for code in codes]
+    styles, area = [style(code) for code in codes], np.clip(12_000 / len(codes), 12, 32)
     # Grey goes underneath. The rest are drawn a marker at a time in random order, so no colour hides another.
     layers = pd.DataFrame(styles).assign(known=codes >= 0).groupby(["known", "marker"])
     for (_, marker), layer in layers:
-        ax.scatter(x[layer.index], y[layer.index], 12, layer["color"], marker=marker, linewidths=0, alpha=0.8)
+        ax.scatter(
+            x[layer.index], y[layer.index], area, layer["color"], marker=marker, linewidths=0, alpha=0.8
+        )
     legend(ax, [(names[code], style(code)) for code in sorted(set(codes), key=lambda c: (c < 0, c))], title)
     ax.set(xticks=[], yticks=[], xlabel=f"{axis} 1", ylabel=f"{axis} 2")
     shown = f" ({len(rows):,} of {len(values):,} samples)" if len(rows) < len(values) else ""

@@ -8,6 +8,7 @@ fit. That rival sees hidden training cells, which ``next_modality`` never does. 
 
 import common
 import numpy as np
+from scipy.stats import entropy
 from sklearn.model_selection import train_test_split
 
 from hgmf import HGMFClassifier, MultimodalData
@@ -47,16 +48,20 @@ def run(whole: MultimodalData, rate: float, seed: int) -> dict[str, dict[str, fl
     # A policy is each sample's chance of nothing being revealed, and then of each modality.
     options = np.eye(absent.shape[1] + 1)
     nothing, fixed, advised = options[0], options[1 + best_single], options[1 + gains.argmax(1)]
-    first = gains.max(1, keepdims=True) >= np.quantile(gains.max(1), 1 - BUDGET)
+    beliefs = revealed(model, whole[test], ~absent)
+    first, unsure = (
+        (priority >= np.quantile(priority, 1 - BUDGET))[:, None]
+        for priority in (gains.max(1), entropy(beliefs[:, 0], axis=1))
+    )
     policies = {
         "nothing": nothing,
         "a random modality": (absent / absent.sum(1, keepdims=True)) @ options[1:],
         "the best single modality": fixed,
         "next_modality": advised,
         f"the best single modality, to a random {BUDGET:.0%}": BUDGET * fixed + (1 - BUDGET) * nothing,
+        f"the best single modality, to the least sure {BUDGET:.0%}": np.where(unsure, fixed, nothing),
         f"next_modality, to the {BUDGET:.0%} with most gain": np.where(first, advised, nothing),
     }
-    beliefs = revealed(model, whole[test], ~absent)
     scores = {
         "accuracy (%)": 100 * (model.classes_[beliefs.argmax(2)] == whole[test].y.to_numpy()[:, None]),
         "log-loss (x100)": 100 * log_loss(model, beliefs, whole[test]),

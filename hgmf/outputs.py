@@ -17,8 +17,11 @@ from hgmf.evaluation.metrics import patterns
 from hypergraph.atomic import atomic_path
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from hgmf.estimator import HGMFEstimator
 
+DPI = 130
 _PACKAGES = ("hgmf", "torch", "torch_geometric", "numba", "numpy", "pandas", "scikit-learn", "scipy")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -55,14 +58,25 @@ def embedding_table(model: "HGMFEstimator", X: Any) -> pd.DataFrame:
     return _with_ids(pd.DataFrame(model.transform(data)).add_prefix("embedding_"), data.ids)
 
 
+def to_csv(table: pd.DataFrame) -> str:
+    """A table without its index. Text that a spreadsheet would run gets an apostrophe before it."""
+    return _inert_table(table).to_csv(index=False, lineterminator="\r\n")
+
+
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Writes a table without its index. Text that a spreadsheet would run gets an apostrophe before it."""
-    safe = table.rename(columns=_inert)
-    for position, dtype in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, table.iloc[:, position].map(_inert))
+    """Writes what :func:`to_csv` gives."""
     with atomic_path(path) as temporary:
-        safe.to_csv(temporary, index=False, lineterminator="\r\n")
+        _inert_table(table).to_csv(temporary, index=False, lineterminator="\r\n")
+
+
+def write_figure(ax: "Axes", path: str | os.PathLike[str]) -> None:
+    """Writes the figure that holds the axes, in the format of the path's suffix, and closes it."""
+    import matplotlib.pyplot as plt
+
+    figure: Any = ax.figure
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, dpi=DPI)
+    plt.close(figure)
 
 
 def to_json(record: Any) -> str:
@@ -99,6 +113,14 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool = False) -> Non
 
 def _with_ids(table: pd.DataFrame, ids: pd.Index | None) -> pd.DataFrame:
     return table.set_axis(table.index if ids is None else ids).reset_index(names="id")
+
+
+def _inert_table(table: pd.DataFrame) -> pd.DataFrame:
+    safe = table.rename(columns=_inert)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, table.iloc[:, position].map(_inert))
+    return safe
 
 
 def _inert(cell: Any) -> Any:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from hgmf.cli import inspect, predict, train
+from hgmf.cli import evaluate, inspect, predict, train
 
-_COMMANDS = {"inspect": inspect, "train": train, "predict": predict}
+_COMMANDS = {"inspect": inspect, "train": train, "predict": predict, "evaluate": evaluate}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 

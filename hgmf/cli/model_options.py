@@ -3,9 +3,12 @@
 import argparse
 import json
 import tomllib
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from hgmf.evaluation.choices import BASELINES
 
 if TYPE_CHECKING:
     from hgmf.data import MultimodalData
@@ -51,7 +54,19 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     text.add_argument(
         "--class-text", type=Path, metavar="FILE", help="for grounding: TOML lines of class = 'text'"
     )
-    text.add_argument("--sample-text", type=Path, metavar="FILE", help="for grounding: a CSV of id, text")
+    text.add_argument("--sample-text", type=Path, metavar="FILE", help="for grounding: a table of id, text")
+
+
+def add_baseline_argument(parser: Any) -> None:
+    """Adds ``--baselines`` to a parser or a group."""
+    parser.add_argument(
+        "--baselines",
+        nargs="*",
+        choices=BASELINES,
+        default=BASELINES[:1],
+        metavar="NAME",
+        help=f"scikit-learn models to score too: any or none of {', '.join(BASELINES)} (default: the first)",
+    )
 
 
 def add_option_argument(parser: Any, owner: str) -> None:
@@ -82,30 +97,20 @@ def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimat
 
 def read_side_text(args: argparse.Namespace, data: "MultimodalData") -> Any:
     """Returns the ``text`` argument of ``fit``."""
-    import pandas as pd
-
     from hgmf.data.readers.errors import blame
-    from hypergraph.alignment import text_ids
 
     path = args.class_text or args.sample_text
     if (path is None) != (args.grounding is None):
         raise ValueError("--grounding goes together with --class-text or --sample-text")
     if path is None:
         return None
+    if args.sample_text:
+        return _sample_text(path, data, args.encoding)
     with blame(path):
-        if args.class_text:
-            texts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            if not all(isinstance(text, str) for text in texts.values()):
-                raise ValueError("expected only lines of class = 'text'")
-            return _by_class(texts, data)
-        table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        if table.shape[1] != 2:
-            raise ValueError("expected two columns, id and text")
-        text = table.iloc[:, 1].set_axis(text_ids(table.iloc[:, 0].str.strip(), "its first column"))
-        text = text.reindex(pd.RangeIndex(len(data)).astype(str) if data.ids is None else data.ids)
-        if text.isna().all():
-            raise ValueError("none of its ids is in the data")
-        return text.mask(text == "").tolist()
+        texts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if not texts or not all(isinstance(text, str) for text in texts.values()):
+            raise ValueError("expected only lines of class = 'text'")
+        return _by_class(texts, data)
 
 
 def nest_options(options: Iterable[tuple[str, str, Any]] | None) -> dict[str, dict[str, Any]] | None:
@@ -114,6 +119,35 @@ def nest_options(options: Iterable[tuple[str, str, Any]] | None) -> dict[str, di
     for owner, key, value in options or ():
         nested.setdefault(owner, {})[key] = value
     return nested or None
+
+
+def _sample_text(path: Path, data: "MultimodalData", encoding: str | None) -> list[str | None]:
+    """Reads a table of id and text as any other table is read. Samples without ids are numbered from 0."""
+    from hgmf.data.readers.cells import as_words
+    from hgmf.data.readers.errors import blame
+    from hgmf.data.readers.options import Options
+    from hgmf.data.readers.table import Table
+    from hgmf.data.schema import name_some
+
+    ids = [str(row) for row in range(len(data))] if data.ids is None else data.ids
+    options = Options.parse({"encoding": encoding, "text": "*"})
+    table = Table.load("text", path, options)
+    with blame(path):
+        if any(name in ids for name in table.columns):
+            raise ValueError("its first row is a sample's: add a header of id and text")
+        if table.columns:
+            table.set_ids(table.id_column(None) or table.columns[0])
+        if len(table.columns) != 1:
+            raise ValueError("expected a header and two columns, id and text")
+        table.drop_blank_rows()
+        table.check_names()
+        text = as_words(table.frame.iloc[:, 0], options).dropna()
+        unknown = text.index[~text.index.isin(ids)]
+        if len(unknown) == len(text):
+            raise ValueError("it has no text for any id in the data")
+    if len(unknown):
+        warnings.warn(f"{path}: ids that are not in the data: {name_some(unknown)}", stacklevel=1)
+    return list(map(text.to_dict().get, ids))
 
 
 def _option(text: str) -> tuple[str, str, Any]:

@@ -25,9 +25,11 @@ def process_group(device: str) -> Iterator[str]:
     if on_gpu:
         device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
         torch.cuda.set_device(check_device(device))
+    if dist.is_initialized():  # A program that calls main() has a group of its own.
+        yield device
+        return
     dist.init_process_group("nccl" if on_gpu else "gloo")
     try:
-        dist.barrier()  # The first process has made the folder ready by now.
         yield device
     finally:
         dist.destroy_process_group()

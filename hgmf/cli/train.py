@@ -1,18 +1,19 @@
 """Train a model, score it, and predict every sample."""
 
 import argparse
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hgmf.cli.data_options import add_data_arguments, read_data
 from hgmf.cli.folder import prepare_folder
-from hgmf.cli.model_options import add_model_arguments, make_model, read_side_text
+from hgmf.cli.model_options import add_baseline_argument, add_model_arguments, make_model, read_side_text
 from hgmf.cli.processes import is_first_process, process_group
-from hgmf.evaluation.choices import BASELINES
 
 if TYPE_CHECKING:
     from hgmf.data import MultimodalData
     from hgmf.estimator import HGMFEstimator
+    from hgmf.evaluation import Assessment
 
 RESULTS = MODEL, PREDICTIONS, METRICS, EMBEDDINGS, REPORT = (
     "model.hgmf",
@@ -45,13 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--embeddings", action="store_true", help=f"also write {EMBEDDINGS}")
     parser.add_argument(
-        "--baselines",
-        nargs="*",
-        choices=BASELINES,
-        default=BASELINES[:1],
-        metavar="NAME",
-        help=f"scikit-learn models to score too: any or none of {', '.join(BASELINES)} (default: the first)",
+        "--report", action=argparse.BooleanOptionalAction, default=True, help=f"write {REPORT} (the default)"
     )
+    add_baseline_argument(parser)
     add_model_arguments(parser)
 
 
@@ -100,8 +97,8 @@ def _read(args: argparse.Namespace) -> tuple["MultimodalData", list[str]]:
         data = with_test_split(data, DEMO_LABELLED, args.seed)
         notes.append(
             f"{args.data} is complete, so this demonstration hides {1 - data.present.mean():.0%} of its cells"
-            f" (a sample's modality)\nand {1 - DEMO_LABELLED:.0%} of its labels, at random, and tests on those."
-            " Nothing is hidden in your own data."
+            f" (a sample's modality)\nand {1 - DEMO_LABELLED:.0%} of its labels, at random, and tests on"
+            " those. Nothing is hidden in your own data."
         )
     return data, notes
 
@@ -113,8 +110,8 @@ def _describe(model: "HGMFEstimator", data: "MultimodalData") -> str:
     taught = is_labelled(y) & ~in_split(data, "test")
     goal = f" into {y[taught].nunique():,} classes" if task == "multiclass" else ""
     return (
-        f"Data: {len(data):,} samples, {data.shape[1]} modalities, {1 - data.present.mean():.0%} of cells absent,"
-        f" {taught.sum():,} labels to learn from.\nTask: {_TASKS[task]}{goal}."
+        f"Data: {len(data):,} samples, {data.shape[1]} modalities, {1 - data.present.mean():.0%} of cells"
+        f" absent, {taught.sum():,} labels to learn from.\nTask: {_TASKS[task]}{goal}."
     )
 
 
@@ -148,5 +145,22 @@ def _write(
         "metrics": assessment.scores,
     }
     outputs.write_json(record, args.out / METRICS)
+    print(f"\n{assessment}\n", flush=True)
+    if args.report and not interrupted:
+        _write_report(model, data, args.out / REPORT, assessment, args.debug)
     written = [name for name in RESULTS if (args.out / name).exists()]
-    print(f"\n{assessment}\n\nWrote {', '.join(written)} in {args.out}")
+    print(f"Wrote {', '.join(written)} in {args.out}")
+
+
+def _write_report(
+    model: "HGMFEstimator", data: "MultimodalData", path: Path, assessment: "Assessment", debug: bool
+) -> None:
+    """The other results are written by now, so a failure here is only a warning."""
+    try:
+        from hgmf.report import write_report
+
+        write_report(model, data, path, assessment.tables())
+    except Exception as error:
+        if debug:
+            raise
+        warnings.warn(f"{path.name} was not written, but the other results were: {error!r}", stacklevel=1)

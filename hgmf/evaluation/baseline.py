@@ -34,9 +34,10 @@ class Baseline:
     """A scikit-learn model on the fixed embeddings that hgmf's graph is built from.
 
     Args:
-        name: ``"late-fusion"`` fits a linear model per modality, and multiplies the probabilities (or averages
-            the outputs, by inverse error) of those that a sample has. ``"early-fusion"`` fits one linear model,
-            and ``"extra-trees"`` one forest, to all modalities side by side, mean-filled, with presence flags.
+        name: ``"late-fusion"`` fits a linear model per modality, and multiplies the probabilities (or
+            averages the outputs, by inverse error) of those that a sample has. ``"early-fusion"`` fits one
+            linear model, and ``"extra-trees"`` one forest, to all modalities side by side, mean-filled, with
+            presence flags.
         task: ``"multiclass"``, ``"multilabel"`` or ``"regression"``.
         modalities: The options of each modality, as the estimator takes them.
         random_state: The seed.

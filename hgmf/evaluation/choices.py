@@ -6,3 +6,8 @@ PROTOCOLS = {
     "transductive": "the scored samples were present in training, without their labels",
     "inductive": "nothing was fitted on the scored samples",
 }
+PROTOCOL_CHOICES = ("auto", *PROTOCOLS, "both")
+MECHANISMS = ("random", "values", "label")
+SUBSETS = ("each", "all", "none")
+NOISES = ("gaussian", "salt_and_pepper")
+SCOPES = ("test", "all")

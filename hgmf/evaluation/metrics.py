@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 HEADLINE = {"multiclass": "accuracy", "multilabel": "macro_f1", "regression": "mae"}
+LOWER_IS_BETTER = ("calibration_error", "mae", "rmse")
 CALIBRATION_BINS = 10
 SENTIMENT_RANGE = 3
 
@@ -48,6 +49,14 @@ def score_groups(
         for by, keys in groupings.items()
         for group, rows in pd.Series(range(len(truth))).groupby(np.asarray(keys)).indices.items()
     ]
+
+
+def check_metric(metric: str | None, task: str, sentiment: bool = False) -> str:
+    """Returns the metric, by default the task's main one, or raises a ValueError if the task lacks it."""
+    names = tuple(_score(task, np.eye(2), np.eye(2), sentiment))
+    if metric is not None and metric not in names:
+        raise ValueError(f"metric must be one of {names} for this task, not {metric!r}")
+    return metric or HEADLINE[task]
 
 
 def patterns(flags: pd.DataFrame) -> np.ndarray:

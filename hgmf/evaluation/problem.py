@@ -37,7 +37,7 @@ def estimator_for(data: MultimodalData, task: str | None = None, **settings: Any
 
 
 def labels_for(model: HGMFEstimator, data: MultimodalData) -> tuple[str, Labels]:
-    """Returns ``"multiclass"``, ``"multilabel"`` or ``"regression"``, and the labels as the model reads them."""
+    """Returns the task, as :func:`score` names it, and the labels as the model reads them."""
     y = _given_labels(data)
     if not isinstance(model, HGMFClassifier):
         return "regression", y

@@ -15,3 +15,11 @@ def as_text(notes: Iterable[str], tables: Mapping[str, pd.DataFrame]) -> str:
         for title, table in tables.items()
     ]
     return "\n\n".join([textwrap.fill(" ".join(notes), WIDTH), *blocks])
+
+
+def with_spread(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
+    """Each mean in ``column`` with its deviation in ``<column>_sd``, where those are defined."""
+    return [
+        "-" if pd.isna(mean) else f"{mean:{sign}.3f}" + ("" if pd.isna(spread) else f" ± {spread:.3f}")
+        for mean, spread in zip(table[column], table[f"{column}_sd"])
+    ]

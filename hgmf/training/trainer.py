@@ -65,7 +65,7 @@ class Trainer:
         if objective.sharded and dist.is_initialized():
             network = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
 
-        with self._progress(phase, len(records), schedule.max_epochs) as bar:
+        with progress_bar(phase, len(records), schedule.max_epochs, self.verbose) as bar:
             for epoch in range(len(records), schedule.max_epochs):
                 if from_first_rank(self.stop.is_set()) or epoch - best["epoch"] > schedule.patience:
                     break
@@ -74,7 +74,8 @@ class Trainer:
                 self.reseed(phase, epoch)
                 record = {"phase": phase, "epoch": epoch} | _train_epoch(objective, network, optimiser, epoch)
                 if dist.is_initialized():  # Hooks may have changed state outside the gradients.
-                    objective.load_state_dict(from_first_rank(objective.state_dict()))
+                    weights = {name: value.cpu() for name, value in objective.state_dict().items()}
+                    objective.load_state_dict(from_first_rank(weights))
                 with torch.no_grad():
                     loss = from_first_rank(objective.eval().validation_loss())
                 if loss is None:
@@ -96,9 +97,11 @@ class Trainer:
         self.history += records
         self.reseed(phase, "end")
 
-    def _progress(self, phase: str, done: int, total: int) -> tqdm:
-        shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if self.verbose is None else self.verbose
-        return tqdm(desc=phase, initial=done, total=total, leave=False, disable=not shown or rank() > 0)
+
+def progress_bar(title: str, done: int, total: int, verbose: bool | None) -> tqdm:
+    """A bar on the first rank. With ``verbose=None``, it shows only in a terminal or a notebook."""
+    shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if verbose is None else verbose
+    return tqdm(desc=title, initial=done, total=total, leave=False, disable=not shown or rank() > 0)
 
 
 def _train_epoch(

@@ -81,7 +81,7 @@ def write_figure(ax: "Axes", path: str | os.PathLike[str]) -> None:
 
 def to_json(record: Any) -> str:
     """Strict JSON, in which a frame is a list of its rows and NaN is null."""
-    return json.dumps(_plain(record), indent=2, ensure_ascii=False, default=str)
+    return json.dumps(_plain(record), indent=2, default=str)
 
 
 def write_json(record: Any, path: str | os.PathLike[str]) -> None:

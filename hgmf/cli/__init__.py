@@ -1,6 +1,7 @@
 """The ``hgmf`` command. Each subcommand imports the library only when it runs, so that help is quick."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -22,6 +23,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. A failure is one line on standard error."""
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not fail a finished run.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -126,6 +126,7 @@ def _sample_text(path: Path, data: "MultimodalData", encoding: str | None) -> li
     from hgmf.data.readers.cells import as_words
     from hgmf.data.readers.errors import blame
     from hgmf.data.readers.options import Options
+    from hgmf.data.readers.roles import TEXT_NAMES, find_column
     from hgmf.data.readers.table import Table
     from hgmf.data.schema import name_some
 
@@ -137,11 +138,12 @@ def _sample_text(path: Path, data: "MultimodalData", encoding: str | None) -> li
             raise ValueError("its first row is a sample's: add a header of id and text")
         if table.columns:
             table.set_ids(table.id_column(None) or table.columns[0])
-        if len(table.columns) != 1:
-            raise ValueError("expected a header and two columns, id and text")
+        column = table.columns[0] if len(table.columns) == 1 else find_column(table.columns, TEXT_NAMES)
+        if column is None:
+            raise ValueError("expected a header with two columns, id and text")
         table.drop_blank_rows()
         table.check_names()
-        text = as_words(table.frame.iloc[:, 0], options).dropna()
+        text = as_words(table.frame[column], options).dropna()
         unknown = text.index[~text.index.isin(ids)]
         if len(unknown) == len(text):
             raise ValueError("it has no text for any id in the data")

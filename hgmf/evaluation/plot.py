@@ -1,5 +1,7 @@
 """Score against missing rate."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
@@ -21,7 +23,7 @@ def plot_rates(summary: pd.DataFrame, metric: str, failures_in: str, ax: Axes | 
     if failing.empty:
         raise ValueError("there is no missing rate to plot: set missing_cells or missing_samples")
     ax, curves = canvas(ax, 8.5, 4.4), failing.groupby(_CURVE, sort=False)
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         method: {"color": COLOURS[number], "marker": MARKERS[number], "markersize": 5}
         for number, method in enumerate(summary["method"].unique())
     }

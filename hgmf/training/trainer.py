@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.distributed as dist
@@ -86,8 +86,8 @@ class Trainer:
                         best = {"loss": loss, "epoch": epoch, "weights": _snapshot(objective.state_dict())}
                 records.append(record)
                 if self.checkpoint:
-                    moments = {str(index): state for index, state in optimiser.state_dict()["state"].items()}
-                    state = _snapshot({"weights": dict(objective.state_dict()), "moments": moments})
+                    kept = {str(index): state for index, state in optimiser.state_dict()["state"].items()}
+                    state = _snapshot({"weights": dict(objective.state_dict()), "moments": kept})
                     self.checkpoint.update(phase, state | {"records": list(records), "best": best})
                 bar.set_postfix(loss=f"{record.get('validation_loss', record['loss']):.4f}", refresh=False)
                 bar.update()
@@ -122,7 +122,7 @@ def _train_epoch(
                 )
             totals[name] += value
         optimiser.zero_grad()
-        sum(losses.values()).backward()
+        cast(torch.Tensor, sum(losses.values())).backward()
         nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM, foreach=True)
         optimiser.step()
         objective.after_step(epoch)

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from hgmf.cli import main
+
 
 def test_help_imports_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "hgmf", "--help"]
@@ -24,3 +26,11 @@ def test_an_unexpected_error_is_one_line_too(hgmf, monkeypatch):
     assert "ZeroDivisionError" in line and "--debug" in line
     with pytest.raises(ZeroDivisionError):
         hgmf("inspect", "handwritten", "--debug")
+
+
+def test_a_terminal_without_unicode_gets_escapes(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("id,x,label\na,1,écrou\nb,2,vis\n", encoding="utf-8")
+    with (tmp_path / "printed").open("w", encoding="ascii") as terminal, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", terminal)
+        assert main(["inspect", str(tmp_path / "t.csv")]) == 0
+    assert r"\xe9crou" in (tmp_path / "printed").read_text()

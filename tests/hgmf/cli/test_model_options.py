@@ -35,6 +35,7 @@ def test_flags_become_parameters():
     [
         'id,text\n009,"red, round"\n007,small\n008,\n',
         "\ufeffid;text\r\n 009 ;red, round\r\n007;small\r\n008;NA\r\n;\r\n",
+        'id,author,caption\n007,Ann,small\n009,Bo,"red, round"\n',
         "Notes\n\ntext\tid\nred, round\t009\nsmall\t007\n",
     ],
 )
@@ -48,7 +49,7 @@ def test_sample_text_is_joined_by_id_however_it_is_saved(tmp_path, content):
         ("--sample-text", "id,text\n007,a\n007,b\n", "007"),
         ("--sample-text", "id,text\n7,a\n", "no text for any id"),
         ("--sample-text", "007,one\n008,two\n", "add a header"),
-        ("--sample-text", "id,text,more\n007,a,b\n", "two columns"),
+        ("--sample-text", "id,some,more\n007,a,b\n", "two columns"),
         ("--class-text", "3 = 'three'", "unknown class '3'"),
         ("--class-text", "[classes]\n1 = 'one'", "only lines of"),
     ],

@@ -154,3 +154,11 @@ def test_a_bad_option_is_refused_before_any_fit(data, fits, options, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(data, **options)
     assert not fits
+
+
+def test_side_text_follows_its_samples_into_each_fit(data, fits):
+    text = pd.Series([f"word{row}" for row in range(90)], index=data.ids)[::-1]
+    model = HGMFClassifier(grounding="self-supervised", num_layers=0, max_epochs=1)
+    sweep(data, model, protocol="inductive", text=text.mask(data.meta["split"] != "test", "shared words"))
+    memory = str(fits[0][0].model_.memory)
+    assert "shared" in memory and "word7" not in memory

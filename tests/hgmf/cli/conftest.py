@@ -24,6 +24,20 @@ def trained(tmp_path_factory, omics):
 
 
 @pytest.fixture
+def parts(datasets, tmp_path_factory, monkeypatch):
+    """The arguments for the parts example, with a small CNN and a tiny local BERT in place of downloads."""
+    transformers, folder = pytest.importorskip("transformers"), tmp_path_factory.mktemp("bert")
+    monkeypatch.setenv("HGMF_CACHE", str(folder / "cache"))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "brass", "steel", "round", "cornered"]
+    transformers.set_seed(0)
+    config = transformers.BertConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=2)
+    transformers.BertModel(config).save_pretrained(folder)
+    transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(folder)
+    options = ("photo.network=cnn", "photo.size=16", f"caption.model={folder}")
+    return datasets / "parts.toml", *(f"--modality-option={option}" for option in options)
+
+
+@pytest.fixture
 def hgmf(capsys):
     """Runs a command, checks its exit status, and returns what it printed."""
 

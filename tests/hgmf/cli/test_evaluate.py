@@ -23,9 +23,9 @@ def test_the_defaults_compare_three_methods_and_fail_each_modality(hgmf, omics, 
     assert not (tmp_path / "evaluation.checkpoint").exists()
 
 
-def test_json_and_csv_are_all_that_is_printed(hgmf, datasets):
+def test_json_and_csv_are_all_that_is_printed(hgmf, parts):
     flags = ("--protocol", "inductive", "--noise", 5, "--max-epochs", 1)
-    command = ("evaluate", datasets / "parts.toml", *QUICK, *flags, "--format")
+    command = ("evaluate", *parts, *QUICK, *flags, "--format")
     record = json.loads(hgmf(*command, "json").out)
     table = pd.read_csv(io.StringIO(hgmf(*command, "csv").out), float_precision="round_trip")
     assert table["accuracy"].tolist() == [row["accuracy"] for row in record["summary"]]

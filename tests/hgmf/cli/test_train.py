@@ -49,8 +49,8 @@ def test_metrics_settings_seed_and_versions_are_recorded(trained):
     assert not (trained / "training.checkpoint").exists()
 
 
-def test_a_table_of_images_and_captions_trains_and_predicts(hgmf, datasets, tmp_path):
-    hgmf("train", datasets / "parts.toml", "--out", tmp_path)
+def test_a_table_of_images_and_captions_trains_and_predicts(hgmf, parts, datasets, tmp_path):
+    hgmf("train", *parts, "--max-epochs", 30, "--out", tmp_path)
     hgmf("predict", tmp_path / "model.hgmf", datasets / "parts.toml", "--out", tmp_path / "new.csv")
     truth = pd.read_csv(datasets / "parts/samples.csv", index_col="id")
     new = pd.read_csv(tmp_path / "new.csv", index_col="id")

@@ -33,8 +33,9 @@ def check_combination(settings: Settings, num_modalities: int, num_samples: int)
     too_large = num_modalities > PUBLISHED_MAX_MODALITIES or num_samples > PUBLISHED_MAX_SAMPLES
     if settings.encoder == "published" and too_large:
         raise ValueError(
-            f"HGMF as published grows exponentially, and takes at most {PUBLISHED_MAX_MODALITIES} modalities and"
-            f" {PUBLISHED_MAX_SAMPLES:,} samples, not {num_modalities} and {num_samples:,}: use encoder='factor'"
+            f"HGMF as published grows exponentially, and takes at most {PUBLISHED_MAX_MODALITIES} modalities"
+            f" and {PUBLISHED_MAX_SAMPLES:,} samples, not {num_modalities} and {num_samples:,}:"
+            " use encoder='factor'"
         )
 
 

@@ -109,7 +109,7 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         return self.targets_.decisions(beliefs)
 
     def predict_beliefs(self, X: Any) -> np.ndarray:
-        """The probabilities or the outputs of new samples, always of shape ``[samples, classes or outputs]``."""
+        """The probabilities or the outputs of new samples, always ``[samples, classes or outputs]``."""
         data = self.match(X)
         return self.targets_.beliefs(self.model_(data)[0])
 

@@ -59,7 +59,9 @@ def load(
     if modalities:
         settings["modalities"] = (settings["modalities"] or {}) | dict(modalities)
     estimator = ESTIMATORS[tree["estimator"]](**settings)
-    vars(estimator).update(tree["fitted"], settings_=tree["settings"])
+    for name in FITTED:
+        setattr(estimator, name, tree["fitted"][name])
+    estimator.settings_ = tree["settings"]
     estimator.targets_ = Targets(**tree["targets"])
     estimator.ids_ = None if tree["ids"] is None else pd.Index(tree["ids"], name="id")
     model = Model.from_state(tree["model"], estimator, estimator.targets_.task())

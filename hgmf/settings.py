@@ -88,7 +88,7 @@ def check_settings(settings: Settings) -> None:
             raise ValueError(f"{name} must be one of {CHOICES[name]}, not {value!r}")
         if name == "batch_size" and value is None:
             continue
-        if name in LEAST and not (isinstance(value, Integral) and value >= LEAST[name]):
+        if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
             raise ValueError(f"{name} must be an integer of at least {LEAST[name]}, not {value!r}")
         if name in SHARES and not (isinstance(value, Real) and 0 <= float(value) < 1):
             raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}")

@@ -23,6 +23,7 @@ class Subgraph(NamedTuple):
 
 def positions_of(values: Tensor, ascending: Tensor) -> tuple[Tensor, Tensor]:
     """Returns every position in a sorted tensor that holds one of the values, and which value that is."""
+    values = values.contiguous()
     starts = torch.searchsorted(ascending, values)
     lengths = torch.searchsorted(ascending, values, right=True) - starts
     owner = torch.repeat_interleave(lengths)

@@ -62,7 +62,7 @@ class SearchSpace:
         return result
 
     def _chunk(self, values: Any) -> np.ndarray:
-        rows = self.columns.apply(values)
+        rows: Any = self.columns.apply(values)
         if self.components is None:
             return rows.toarray() if sp.issparse(rows) else rows
         projected = rows @ self.components
@@ -77,7 +77,10 @@ class SearchSpace:
 
     def state(self) -> dict[str, Any]:
         """Returns the fitted arrays, for :func:`hypergraph.storage.write`."""
-        return vars(self) | {"columns": self.columns._asdict(), "counts": isinstance(self.columns, CountWeights)}
+        return vars(self) | {
+            "columns": self.columns._asdict(),
+            "counts": isinstance(self.columns, CountWeights),
+        }
 
     @classmethod
     def from_state(cls, tree: dict[str, Any]) -> Self:

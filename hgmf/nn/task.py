@@ -1,10 +1,14 @@
 """What is being predicted: the loss, and how raw scores become predictions."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 MAX_PROTOTYPES = 7
+USUAL_LEAD = 0.8
+MIN_LEAD = 0.01
 
 
 class Task(nn.Module):
@@ -48,6 +52,10 @@ class Task(nn.Module):
         """The class of each row, one-hot, of shape ``[rows, num_classes]``."""
         return F.one_hot(torch.cdist(target, self.prototypes).argmin(1), self.num_classes).to(target)
 
+    def sharpness_for(self, evidence: Tensor) -> float:
+        """The sharpness that suits some unlabelled rows' departures from the mean belief."""
+        return self.sharpness
+
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         """The loss of each row, of shape ``[rows]``."""
         raise NotImplementedError
@@ -75,6 +83,11 @@ class Multiclass(Task):
 
     def membership(self, target: Tensor) -> Tensor:
         return target
+
+    def sharpness_for(self, evidence: Tensor) -> float:
+        """At least enough that the favourite stands out, however many classes share the rest."""
+        lead = float(evidence.amax(1).mean()) if len(evidence) else 1.0
+        return max(self.sharpness, USUAL_LEAD * math.log(self.channels) / max(lead, MIN_LEAD))
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         return -(scores.log_softmax(-1) * target).sum(-1)

@@ -1,5 +1,6 @@
 """Training the evidence core layer by layer, in episodes."""
 
+import math
 from collections.abc import Callable
 from typing import cast
 
@@ -11,32 +12,16 @@ from hgmf.nn.core.evidence_core import EvidenceCore
 from hgmf.nn.core.evidence_layer import EvidenceLayer
 from hgmf.nn.core.neighbourhood import Edges, Neighbourhood
 from hgmf.nn.episodes import Episodes
-from hgmf.nn.task import Task
 from hgmf.training.intercept import fit_intercept
-from hgmf.training.objective import Objective, Schedule
+from hgmf.training.layer_objective import LayerBatch, LayerObjective
+from hgmf.training.objective import Schedule
 from hgmf.training.trainer import Trainer
 from hypergraph.sampling import sample_neighbourhood
 
 SCHEDULE = Schedule(max_epochs=4, patience=4, lr=0.3, betas=(0.7, 0.95), anneal=True)
-STEPS_PER_EPOCH = 4
-USUAL_GATE = 0.4
-CHUNK_CELLS = 1 << 20
-
-
-class LayerObjective(Objective):
-    """The negative log posterior of a layer, given the labels that the episodes hide."""
-
-    def __init__(self, layer: EvidenceLayer, task: Task, episodes: Episodes, inputs: tuple) -> None:
-        super().__init__()
-        self.layer, self.task, self.inputs = layer, task, inputs
-        self.target, self.intercept = episodes.target[episodes.scored], task.link(episodes.mean)
-
-    def batches(self) -> range:
-        return range(STEPS_PER_EPOCH)
-
-    def forward(self, _: int) -> dict[str, Tensor]:
-        loss = self.task.loss(self.layer(*self.inputs).scores + self.intercept, self.target).mean()
-        return {"task": loss, "prior": self.layer.penalty() / len(self.target)}
+BATCH_SIZE = 1024
+MAX_BATCHES = 16
+CHUNK_CELLS = 1 << 17
 
 
 @torch.no_grad()
@@ -47,8 +32,9 @@ def pass_beliefs(
     graph: Data | None,
     episodes: Episodes,
     trainer: Trainer,
+    batch_size: int | None,
 ) -> Tensor:
-    """Trains each layer on the neighbourhoods of the scored nodes, then applies it to every node.
+    """Trains each layer on mini-batches of scored nodes and their neighbours, then applies it to every node.
 
     Every episode is carried through all the layers, so a scored node's label is hidden from everything that
     leads to its score, its neighbours' beliefs included.
@@ -60,19 +46,13 @@ def pass_beliefs(
         graph: The graph, if any layer reads it.
         episodes: The labels.
         trainer: The training loop.
+        batch_size: Raises the number of scored nodes in a batch.
 
     Returns:
         Every node's scores in every episode, ``[episodes, N, channels]``.
     """
     task, scored, size = core.task, episodes.scored, len(present)
-    layers = cast(list[EvidenceLayer], list(core.layers))
-    if graph is not None:
-        sent, received = (ends.bincount(minlength=size) for ends in graph.edge_index)
-        core.hubness = ((1 + sent) / (1 + received)).log()
-        # Neighbours can share a class only where classes are larger than hyperedges.
-        class_size = present.sum().item() / present.shape[1] / task.num_classes
-        for layer in layers:
-            layer.expect_gate(USUAL_GATE * min(1, class_size / (2 * graph.k)))
+    core.prepare(present, episodes.labelled, graph)
 
     def gather(rows: Tensor, episode: Tensor | None = None) -> Neighbourhood | None:
         if graph is None:
@@ -83,33 +63,44 @@ def pass_beliefs(
         reliability = None if stored.reliability is None else stored.reliability[rows]
         return Neighbourhood.gather(stored, edges, present[rows], reliability, episode)
 
-    around_scored = gather(scored, episodes.fold[scored]) if len(scored) else None
-    chunks = torch.arange(size, device=present.device).split(CHUNK_CELLS // (present.shape[1] * 8))
+    count = min(MAX_BATCHES, math.ceil(len(scored) / max(BATCH_SIZE, batch_size or 0)))
+    seeds = [scored[start::count] for start in range(count)]
+    around_seeds = [gather(rows, episodes.fold[rows]) for rows in seeds]
+    chunks = torch.arange(size, device=present.device).split(CHUNK_CELLS // present.shape[1])
     around_all = gather(chunks[0]) if len(chunks) == 1 else None
-    states = None
+    layers = cast(list[EvidenceLayer], list(core.layers))
+    states: Tensor | None = None
     for depth, layer in enumerate(layers):
         evidence = refit(None if states is None else states[..., :-1])
-        reads_graph = layer.conv is not None
-        if len(scored):
+        sent = None if layer.conv is None else states
+        if core.self_training:
+            layer.sharpness.fill_(task.sharpness_for(layer.usual_evidence(evidence[0, ~episodes.visible[0]])))
+        if seeds:
             layer.start_from(layers[max(depth - 1, 0)])
-            sent = (
-                states.flatten(0, 1)[around_scored.sources] if around_scored and states is not None else None
-            )
-            inputs = episodes.held_out(evidence), present[scored], around_scored, sent
+            batches = [
+                LayerBatch(
+                    evidence[episodes.fold[rows], rows],
+                    present[rows],
+                    around,
+                    None if sent is None or around is None else sent.flatten(0, 1)[around.sources],
+                    episodes.target[rows],
+                )
+                for rows, around in zip(seeds, around_seeds)
+            ]
             with torch.enable_grad():
-                trainer.run(f"layer {depth}", LayerObjective(layer, task, episodes, inputs), SCHEDULE)
+                trainer.run(f"layer {depth}", LayerObjective(layer, task, episodes, batches), SCHEDULE)
 
         scores = evidence.new_empty(len(evidence), size, task.channels)
         for rows in chunks:
-            around = (around_all or gather(rows)) if reads_graph else None
+            around = None if sent is None else around_all or gather(rows)
             for e in range(len(evidence)):
-                sent = states[e, around.sources] if around and states is not None else None
-                scores[e, rows] = layer(evidence[e, rows], present[rows], around, sent).scores
+                messages = None if sent is None or around is None else sent[e, around.sources]
+                scores[e, rows] = layer(evidence[e, rows], present[rows], around, messages).scores
         intercept = fit_intercept(scores, task, episodes)
         scores += intercept
         core.intercept = intercept[-1, 0].clone()
-        if reads_graph and states is not None:
-            core.states = states[-1].clone()
+        if sent is not None:
+            core.states = sent[-1].clone()
         visible = episodes.visible[..., None]
         beliefs = torch.where(visible, episodes.target, task.belief(scores)) - episodes.mean
         states = torch.cat([beliefs, visible], 2)

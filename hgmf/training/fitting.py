@@ -108,7 +108,7 @@ def fit_model(
             )
             trainer.run("encoder", lessons, schedule)
             refit = _settle(lessons, core, batches)
-        scores = pass_beliefs(core, refit, present, model.graph, episodes, trainer)
+        scores = pass_beliefs(core, refit, present, model.graph, episodes, trainer, settings.batch_size)
     held_out = torch.full_like(scores[-1], torch.nan)
     held_out[episodes.scored] = episodes.held_out(scores)
     return Fit(model.eval(), scores[-1].cpu(), held_out.cpu())

@@ -36,7 +36,7 @@ def fit_intercept(scores: Tensor, task: Task, episodes: Episodes) -> Tensor:
 
 
 def _drift(task: Task, labelled: Tensor, unlabelled: Tensor) -> Tensor | float:
-    """How the mean belief differs from labelled to unlabelled samples, shrunk to zero if chance explains it."""
+    """How unlabelled samples' mean belief differs from labelled ones', less what chance explains."""
     if min(len(labelled), len(unlabelled)) < 2:
         return 0.0
     gap = unlabelled.mean(0) - labelled.mean(0)

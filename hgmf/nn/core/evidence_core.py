@@ -13,7 +13,9 @@ from hgmf.nn.fitted_buffers import FittedBuffers
 from hgmf.nn.task import Task
 
 SELF_TRAINING_ROUNDS = 3
-SHARES = (0.35, 0.65)
+SELF_TRAINING_SHARES = (0.2, 0.9)  # with every row labelled, and with none
+PLAIN_SHARE = 0.8
+USUAL_GATE = 0.3
 JOINT_WEIGHT = 0.3
 
 
@@ -32,6 +34,7 @@ class EvidenceCore(FittedBuffers):
 
     Attributes:
         mean: The mean training target.
+        self_training: Whether the encoder gives a second group of evidence, learnt from beliefs.
         intercept: What is added to the last layer's scores.
         states: What each stored node sends in the last layer.
         hubness: See :class:`StoredNodes`.
@@ -53,14 +56,14 @@ class EvidenceCore(FittedBuffers):
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
         super().__init__("mean", "intercept", "states", "hubness", "reliability")
-        self.task = task
-        shares, weights, rounds = (0.8,), [1.0], num_layers
+        self.task, self.self_training = task, num_sources is not None
+        weights, rounds = [1.0], num_layers
         if num_sources is not None:
-            shares, weights = SHARES, [1.0] * num_modalities + [JOINT_WEIGHT] * (num_sources - num_modalities)
+            weights = [1.0] * num_modalities + [JOINT_WEIGHT] * (num_sources - num_modalities)
             rounds = max(num_layers, SELF_TRAINING_ROUNDS)
         self.layers = nn.ModuleList(
             EvidenceLayer(
-                shares if depth else (1.0,),
+                2 if depth and self.self_training else 1,
                 weights,
                 task.channels,
                 num_modalities,
@@ -70,6 +73,24 @@ class EvidenceCore(FittedBuffers):
             )
             for depth in range(rounds + 1)
         )
+
+    def prepare(self, present: Tensor, labelled: Tensor, graph: Data | None) -> None:
+        """Sets the layers' priors from the shape of the data, and measures the graph's hubs."""
+        shares, gate = [PLAIN_SHARE], 0.0
+        if self.self_training:
+            unlabelled = 1 - labelled.float().mean().item()
+            taught = SELF_TRAINING_SHARES[0] + unlabelled * (
+                SELF_TRAINING_SHARES[1] - SELF_TRAINING_SHARES[0]
+            )
+            shares = [1 - taught, taught]
+        if graph is not None:
+            sent, received = (ends.bincount(minlength=len(present)) for ends in graph.edge_index)
+            self.hubness = ((1 + sent) / (1 + received)).log()
+            # Neighbours can share a class only where classes are larger than hyperedges.
+            class_size = present.sum().item() / present.shape[1] / self.task.num_classes
+            gate = USUAL_GATE * min(1, class_size / (2 * graph.k)) ** 2
+        for layer in cast(list[EvidenceLayer], list(self.layers)[1:]):
+            layer.usual_shares.copy_(torch.tensor([*shares, gate]))
 
     def evidence(self, encoding: Encoding) -> Tensor:
         """The encoder's evidence, or else its scores as a single source on the same scale."""

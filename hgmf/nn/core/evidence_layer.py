@@ -14,12 +14,14 @@ from hgmf.nn.core.neighbourhood import Neighbourhood
 # Every parameter has a Gaussian prior about a usual value, with these standard deviations.
 SCALE_SPREAD = 1.0
 SOURCE_SPREAD = 0.35
+JOINT_SPREAD = 1.0
 SHARE_SPREAD = 0.3
 EXPONENT_SPREAD = 0.3
 ATTENTION_SPREAD = 0.2
 EDGE_SPREAD = 0.7
 USUAL_EDGE_WEIGHTS = (-2.0, 0.0, -0.5, 0.0)  # relative distance, distance, hubness, joint block
 USUAL_EXPONENTS = (0.2, 0.3)
+KNEE = 15
 
 
 class Verdict(NamedTuple):
@@ -42,30 +44,36 @@ class Verdict(NamedTuple):
 
 
 class EvidenceLayer(nn.Module):
-    r"""Adds up a node's evidence :math:`f_{is}` and an :class:`MBGATConv` over its neighbours' beliefs.
+    r"""Adds up a node's evidence :math:`f_{irs}` and an :class:`MBGATConv` over its neighbours' beliefs.
 
-    .. math:: \mathrm{score}_i = m_i^{-a} \sum_s w_s f_{is} + g\, h_i^b\, \mathrm{MBGAT}(\mathrm{belief})_i
+    .. math:: \mathrm{score}_i = t\, (m_i^{-a} \sum_{r,s} u_r w_s f_{irs} + g\, h_i^b\, \mathrm{MBGAT}_i)
 
-    The node has :math:`m_i` modalities and :math:`h_i` hyperedges. The weights and the gate are not
-    negative, and can reach zero. Messages stay in the basis of the classes, so the layer has few parameters
-    and a prior over all of them: with no labels to learn from, it is a sound layer as it stands.
+    The node has :math:`m_i` modalities and :math:`h_i` hyperedges; :math:`r` runs over the groups of evidence
+    and :math:`s` over its sources. The shares :math:`u` and the gate :math:`g` are not negative, and can
+    close. Messages stay in the basis of the classes, so the layer has few parameters and a prior over all of
+    them: with no labels to learn from, it is a sound layer as it stands.
 
     Args:
-        usual_shares: The prior share of each group of evidence.
+        groups: The number of groups of evidence.
         usual_weights: The prior weight of each source.
         channels: The number of classes or outputs.
         num_modalities: The number of modalities.
         sharpness: The task's sharpness.
         graph: Whether the layer reads neighbours at all.
         backend: That of :class:`MBGATConv`.
+
+    Attributes:
+        usual_shares: The prior share of each group, and then of the neighbours.
     """
 
+    sharpness: Tensor
     usual_shares: Tensor
     usual_weights: Tensor
+    spreads: Tensor
 
     def __init__(
         self,
-        usual_shares: Sequence[float],
+        groups: int,
         usual_weights: Sequence[float],
         channels: int,
         num_modalities: int,
@@ -74,9 +82,11 @@ class EvidenceLayer(nn.Module):
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
         super().__init__()
-        self.sharpness = sharpness
-        self.register_buffer("usual_shares", torch.tensor([*usual_shares, 0.0]))
+        self.register_buffer("sharpness", torch.tensor(sharpness))
+        self.register_buffer("usual_shares", torch.tensor([1 / groups] * groups + [0.0]))
         self.register_buffer("usual_weights", torch.tensor(usual_weights))
+        joint = torch.arange(len(usual_weights)) >= num_modalities
+        self.register_buffer("spreads", torch.where(joint, JOINT_SPREAD, SOURCE_SPREAD))
         self.scale = nn.Parameter(torch.zeros(()))
         self.shares = nn.Parameter(torch.zeros_like(self.usual_shares))
         self.weights = nn.Parameter(torch.zeros_like(self.usual_weights))
@@ -113,21 +123,22 @@ class EvidenceLayer(nn.Module):
             states: Each of their sources' centred belief, then 1 if that is a label and 0 if not.
             return_attention_weights: Whether to return them too.
         """
-        shares = F.softplus(self.usual_shares + SHARE_SPREAD * self.shares, beta=15)
+        usual = (KNEE * self.usual_shares).expm1().clamp(min=0.1).log() / KNEE  # The inverse of softplus.
+        shares = F.softplus(usual + SHARE_SPREAD * self.shares, beta=KNEE)
         shares = shares * self.sharpness * (SCALE_SPREAD * self.scale).exp()
-        weights = shares[:-1, None] * self.usual_weights * (SOURCE_SPREAD * self.weights).exp()
+        weights = shares[:-1, None] * self.usual_weights * (self.spreads * self.weights).exp()
         discount, growth = self.exponents * EXPONENT_SPREAD + self.exponents.new_tensor(USUAL_EXPONENTS)
         own = (evidence[:, : len(weights)] * weights[..., None]).sum(1)
         own = own * present.sum(1)[:, None, None] ** -discount
         if self.conv is None or neighbours is None or states is None:
             return Verdict(own, torch.zeros_like(own[:, 0]))
-        usual = (neighbours.edge_attr[:, :4] @ states.new_tensor(USUAL_EDGE_WEIGHTS)).exp()
+        weight = (neighbours.edge_attr[:, :4] @ states.new_tensor(USUAL_EDGE_WEIGHTS)).exp()
         result = self.conv(
             (states, states.new_zeros(len(present), states.shape[1])),
             neighbours.edge_index,
             neighbours.node_type,
             neighbours.edge_attr,
-            edge_weight=usual if neighbours.edge_weight is None else usual * neighbours.edge_weight,
+            edge_weight=weight if neighbours.edge_weight is None else weight * neighbours.edge_weight,
             type_attr=neighbours.type_attr,
             return_attention_weights=return_attention_weights,
         )
@@ -136,9 +147,10 @@ class EvidenceLayer(nn.Module):
         gate = shares[-1] * support.clamp(max=1) * support.clamp(min=1) ** growth
         return Verdict(own, gate * message[:, :-1], attention)
 
-    def expect_gate(self, gate: float) -> None:
-        """Sets the prior share of the neighbours, beside the shares of the node's own evidence."""
-        self.usual_shares[-1] = gate
+    def usual_evidence(self, evidence: Tensor) -> Tensor:
+        """Adds up ``[rows, groups, sources, channels]`` with the prior's weights."""
+        weights = self.usual_shares[:-1, None] * self.usual_weights
+        return (evidence[:, : len(weights)] * weights[..., None]).sum((1, 2))
 
     def penalty(self) -> Tensor:
         """The negative log prior of the parameters."""

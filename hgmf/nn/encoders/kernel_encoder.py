@@ -6,6 +6,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from hgmf.nn.encoders.column_shapes import ColumnShapes, side_by_side
 from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.encoding import Encoding
 from hgmf.nn.encoders.kernel_ridge import KernelRidge, RidgeSolver
@@ -13,9 +14,8 @@ from hgmf.nn.encoders.whitening import Whitening
 from hgmf.nn.episodes import Episodes
 from hgmf.nn.task import Task
 
-MAX_LANDMARKS = 1024
+MIN_LANDMARKS, MAX_LANDMARKS = 256, 1024
 LANDMARKS_IN_ALL = 5120
-JOINT = True
 
 
 class KernelEncoder(Encoder):
@@ -33,8 +33,9 @@ class KernelEncoder(Encoder):
         super().__init__()
         self.task = task
         self.out_channels = 2 * task.channels
-        self.num_sources = num_modalities + (num_modalities > 1 and JOINT)
+        self.num_sources = num_modalities + (num_modalities > 1)
         self.metrics = nn.ModuleList(Whitening() for _ in range(num_modalities))
+        self.shapes = ColumnShapes()
         self.ridges = nn.ModuleList(KernelRidge() for _ in range(self.num_sources))
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Encoding:
@@ -62,10 +63,16 @@ class KernelEncoder(Encoder):
         """
         for metric, x in zip(self.metrics, values):
             cast(Whitening, metric).fit(x, self.task.num_classes)
-        budget = max(256, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
+        if self.num_sources > len(values):
+            self.shapes.fit(values, present, episodes)
+        budgets = [
+            max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
+        ] * self.num_sources
+        if self.shapes.fitted:
+            budgets[-1] = MAX_LANDMARKS
         solvers = [
             RidgeSolver(cast(KernelRidge, ridge), x, rows, episodes, min(budget, 64 + 48 * x.shape[1]))
-            for ridge, (x, rows) in zip(self.ridges, self._sources(values, present))
+            for ridge, budget, (x, rows) in zip(self.ridges, budgets, self._sources(values, present))
         ]
         evidence = values[0].new_zeros(episodes.count + 1, len(present), 2, len(solvers), self.task.channels)
         for source, solver in enumerate(solvers):
@@ -83,10 +90,10 @@ class KernelEncoder(Encoder):
         """Yields each regression's inputs and the rows that they belong to."""
         parts = [(metric(x), has.nonzero()[:, 0]) for metric, x, has in zip(self.metrics, values, present.T)]
         yield from parts
-        if self.num_sources > len(parts):
-            widths = [x.shape[1] for x, _ in parts]
-            joint = values[0].new_zeros(len(present), sum(widths))
-            for columns, (x, rows) in zip(joint.split(widths, 1), parts):
-                columns[rows] = x
-            joint /= present.sum(1, keepdim=True).sqrt()
-            yield joint, torch.arange(len(present), device=present.device)
+        if self.num_sources == len(parts):
+            return
+        if self.shapes.fitted:
+            joint = self.shapes(values, present)
+        else:
+            joint = side_by_side([x for x, _ in parts], present) / present.sum(1, keepdim=True).sqrt()
+        yield joint, torch.arange(len(present), device=present.device)

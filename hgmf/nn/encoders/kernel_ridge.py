@@ -26,17 +26,19 @@ class KernelRidge(FittedBuffers):
     Attributes:
         landmarks: ``[landmarks, in_channels]``.
         coefficients: ``[landmarks, 2, out_channels]``.
+        offset: What is subtracted from each function, ``[2, out_channels]``.
     """
 
     landmarks: Tensor
     coefficients: Tensor
+    offset: Tensor
 
     def __init__(self) -> None:
-        super().__init__("landmarks", "coefficients")
+        super().__init__("landmarks", "coefficients", "offset")
 
     def forward(self, x: Tensor) -> Tensor:
         """Maps ``[rows, in_channels]`` to ``[rows, 2, out_channels]``."""
-        return (self.kernel(x) @ self.coefficients.flatten(1)).unflatten(1, (2, -1))
+        return (self.kernel(x) @ self.coefficients.flatten(1)).unflatten(1, (2, -1)) - self.offset
 
     def kernel(self, x: Tensor, count: int | None = None) -> Tensor:
         """The similarity of each row to the first ``count`` landmarks."""
@@ -70,6 +72,7 @@ class RidgeSolver:
         self.labelled = shuffled[has_label]
         ridge.landmarks = x[torch.cat([self.labelled, shuffled[~has_label]])[:num_landmarks]]
         ridge.coefficients = x.new_zeros(len(ridge.landmarks), 2, episodes.target.shape[1])
+        ridge.offset = torch.zeros_like(ridge.coefficients[0])
         self.root = _cholesky(ridge.kernel(ridge.landmarks), JITTER)
 
         self.students = shuffled[:MAX_SELF_TRAINING_ROWS]
@@ -83,7 +86,7 @@ class RidgeSolver:
         episodes, size = self.episodes, min(len(self.labelled), len(self.root))
         grams = self.x.new_zeros(episodes.count + 1, size, size)  # by fold; the last is of no fold
         moments = self.x.new_zeros(episodes.count + 1, size, episodes.target.shape[1])
-        sample = []
+        sample: list[tuple[Tensor, Tensor]] = []
         for chunk in self.labelled.split(CHUNK_ROWS):
             features, rows = self._features(self.x[chunk], size), self.rows[chunk]
             target, fold = episodes.target[rows] - episodes.mean, episodes.fold[rows]
@@ -99,7 +102,7 @@ class RidgeSolver:
         weights = [
             torch.cholesky_solve(moment - m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)
         ]
-        return self._predict(self._keep(0, torch.cat(weights, 1)), self.x)
+        return self._centre(0, self._predict(self._keep(0, torch.cat(weights, 1)), self.x))
 
     def from_beliefs(self, beliefs: Tensor) -> Tensor:
         """Regresses on centred beliefs ``[episodes, N, channels]``, leaving each row's own belief out."""
@@ -112,7 +115,16 @@ class RidgeSolver:
             result = beliefs.new_empty(len(self.x), len(beliefs), beliefs.shape[2])
         left_out = (self.basis @ weights - self.leverage * target) / (1 - self.leverage)
         result[self.students] = left_out.unflatten(1, (len(beliefs), -1))
-        return result
+        return self._centre(1, result)
+
+    def _centre(self, function: int, predictions: Tensor) -> Tensor:
+        """Removes the mean prediction, and stores that of the last episode.
+
+        It reflects which classes happen to be labelled in this modality, and in wide data drowns the signal.
+        """
+        offset = predictions.mean(0)
+        self.ridge.offset[function] = offset[-1]
+        return predictions - offset
 
     def _choose_penalty(self, gram: Tensor, moment: Tensor, features: Tensor, target: Tensor) -> float:
         """Minimises the leave-one-out error, leaning to the usual penalty when there is little to go on."""

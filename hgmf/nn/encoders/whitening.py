@@ -7,7 +7,6 @@ from hgmf.nn.fitted_buffers import FittedBuffers
 
 MAX_FIT_ROWS = 20_000
 MIN_SHARE = 0.005
-LEVEL = 1.0
 
 
 class Whitening(FittedBuffers):
@@ -30,9 +29,7 @@ class Whitening(FittedBuffers):
         x = x - self.centre
         variance, axes = torch.linalg.eigh(x.T @ x / len(x))
         variance = variance.clamp(min=0)
-        level = max(
-            LEVEL * float(variance[-min(rank, len(variance))]), MIN_SHARE * float(variance.sum()), 1e-12
-        )
+        level = max(float(variance[-min(rank, len(variance))]), MIN_SHARE * float(variance.sum()), 1e-12)
         spread = (variance / (variance + level)).sum().clamp(min=1e-6)
         self.matrix = (axes / ((variance + level) * spread).sqrt()).contiguous()
 

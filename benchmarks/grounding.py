@@ -6,17 +6,15 @@ ones, and the class descriptions are model-written. A scored domain or test spli
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import common
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from hgmf import HGMFClassifier
-from hgmf.data import MultimodalData, hide_cells
 from hgmf.preprocessing.image_files import ImageFiles
 from hgmf.preprocessing.pretrained_image import PretrainedImage
 
@@ -27,16 +25,18 @@ PATIENCE = 3
 # A small generator. Its finishing steps change no prediction.
 SMALL = {"channels": 64, "generator_rows": 16, "finish_steps": 0}
 PLAIN = "no grounding"
-SHUFFLED = "embedder alone, texts given to the wrong classes"
+ANCHORED = "anchored embedder alone"
+SHUFFLED = "anchored embedder alone, wrong texts"
 ARMS: dict[str, tuple[str | None, dict[str, float]]] = {
     PLAIN: (None, {}),
     "embedder alone": ("pretrained", {"explain_weight": 0}),
     "generator alone": ("self-supervised", {"align_weight": 0}),
     "both, pretrained": ("pretrained", {}),
     "both, self-supervised": ("self-supervised", {}),
-    SHUFFLED: ("pretrained", {"explain_weight": 0}),
+    ANCHORED: ("pretrained", {"explain_weight": 0, "anchor": True}),
+    SHUFFLED: ("pretrained", {"explain_weight": 0, "anchor": True}),
 }
-MAIN_ARMS = [PLAIN, "both, pretrained", "both, self-supervised"]
+MAIN_ARMS = [PLAIN, "both, pretrained", "both, self-supervised", ANCHORED]
 
 Results = dict[str, dict[str, list[float]]]
 
@@ -111,21 +111,6 @@ def per_sample(root: Path, seeds: list[int]) -> Results:
     return with_gain(results, "test")
 
 
-def digits(root: Path, seeds: Iterable[int]) -> Results:
-    """The whole model, graph included, with half the cells hidden and 80% of the rows labelled."""
-    data = common.load(root, "handwritten")
-    y = data.y.to_numpy()
-    text = {int(digit): sentence for digit, sentence in DESCRIPTIONS["handwritten"].items()}
-    scores = []
-    for seed in seeds:
-        _, test = train_test_split(np.arange(len(y)), train_size=0.8, stratify=y, random_state=seed)
-        visible = np.where(np.isin(np.arange(len(y)), test), np.nan, y)
-        model = HGMFClassifier(grounding="pretrained", method_options={"grounding": SMALL}, random_state=seed)
-        model.fit(hide_cells(MultimodalData(data.modalities), 0.5, seed), visible, text=text)
-        scores.append(100 * np.mean(model.transduction_[test] == y[test]))
-    return {"both, pretrained": {"unlabelled rows": scores}}
-
-
 def with_gain(results: Results, column: str) -> Results:
     """Adds each arm's gain over no grounding, paired by seed."""
     plain = results[PLAIN][column]
@@ -138,7 +123,6 @@ EXPERIMENTS = {
     "office_caltech10_surf": lambda root, seeds: across_domains(root, "office_caltech10_surf", seeds),
     "pacs_from_photo": lambda root, seeds: across_domains(root, "pacs", seeds, source="photo"),
     "mvsa_single": per_sample,
-    "handwritten": digits,
 }
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def build(
     cache: bool = True,
     max_words: int = 2000,
     max_length: int = 80,
+    anchor: bool = False,
     **options: Any,
 ) -> TextGrounding:
     """Builds the grounding stage, and puts each row's encoded text in ``context.side``.
@@ -37,12 +38,15 @@ def build(
         cache: Whether to keep that encoder's sentence vectors on disk.
         max_words: The size of the generator's vocabulary, which takes the commonest words.
         max_length: The most tokens of a text that the generator reads, its end included.
+        anchor: Whether the joint space keeps the geometry of the pretrained sentence vectors.
         **options: Passed to :class:`hgmf.nn.TextGrounding`.
     """
     if text_encoder not in TEXT_ENCODERS:
         raise ValueError(f"grounding must be one of {TEXT_ENCODERS}, not {text_encoder!r}")
     if max_words < 1 or max_length < 2:
         raise ValueError("grounding: max_words must be at least 1 and max_length at least 2")
+    if anchor and text_encoder != "pretrained":
+        raise ValueError("grounding: anchor needs grounding='pretrained'")
     if context.target is not None:
         texts, index = _distinct(context.text or [])
         words, sentences = _tokenise(texts, max_words, max_length)
@@ -54,7 +58,10 @@ def build(
         context.memory[MEMORY] = {"words": words, "length": sentences.shape[1], "text_channels": width}
     memory = context.memory[MEMORY]
     shape = FIRST_WORD + len(memory["words"]), memory["length"], memory["text_channels"]
-    return TextGrounding(context.channels, context.task, *shape, **options)
+    stage = TextGrounding(context.channels, context.task, *shape, **options)
+    if anchor and context.target is not None:
+        stage.embedder.anchor(vectors)
+    return stage
 
 
 def describe(stage: TextGrounding, memory: Mapping[str, Any], features: Tensor, belief: Tensor) -> list[str]:

@@ -90,12 +90,17 @@ class _Ridge:
 
 
 def _best_penalty(x: Tensor, y: Tensor, held_out: Tensor) -> float:
-    """Judges on up to a third of the rows, held-out ones first, with a regression fitted on the rest."""
+    """Judges on up to a third of the rows, held-out ones first, with a regression fitted on the rest.
+
+    Of the penalties within one standard error of the best, the strongest wins.
+    """
     count = int(held_out.sum())
     count = min(count, len(x) // 3) if count >= MIN_HELD_OUT else len(x) // 3
-    if not count:
+    if count < 2:
         return PENALTIES[-1]
     judges, rest = (~held_out).byte().argsort(stable=True).tensor_split([count])
     ridge = _Ridge(x[rest], y[rest])
     query, truth = x[judges].clamp(*x[rest].aminmax(dim=0)) - ridge.centre, y[judges] - ridge.mean
-    return min(PENALTIES, key=lambda penalty: float((query @ ridge.weight(penalty) - truth).square().mean()))
+    errors = torch.stack([(query @ ridge.weight(penalty) - truth).square().mean(1) for penalty in PENALTIES])
+    excess = errors - errors[errors.mean(1).argmin()]
+    return PENALTIES[int((excess.mean(1) <= excess.std(1) / count**0.5).nonzero().max())]

@@ -1,5 +1,6 @@
 """The space in which features and sentences meet."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -28,6 +29,22 @@ class JointEmbedder(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """From ``[rows, in_channels]`` to :math:`g`, ``[rows, channels]``."""
         return self.feature_projection(features)
+
+    @torch.no_grad()
+    def anchor(self, vectors: Tensor) -> None:
+        """Fixes :math:`t` to the principal components of some sentence vectors, with a mean square of 1.
+
+        A trained projection can put a few sentences anywhere. This one keeps their relative distances.
+        """
+        mean = vectors.mean(0)
+        axes = torch.linalg.svd(vectors - mean, full_matrices=False).Vh[: self.text_projection.out_features]
+        weight, bias = self.text_projection.weight, self.text_projection.bias
+        weight.zero_()[: len(axes)] = axes
+        spread = ((vectors - mean) @ weight.T).square().mean().sqrt()
+        if spread > 0:
+            weight /= spread
+        bias.copy_(-weight @ mean)
+        self.text_projection.requires_grad_(False)
 
     def distance(self, embedded: Tensor, vectors: Tensor) -> Tensor:
         """The scalar :math:`d`, averaged over rows and channels, between :math:`g` and sentence vectors."""

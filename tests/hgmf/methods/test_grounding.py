@@ -69,6 +69,7 @@ def test_rare_words_are_unknown_and_long_texts_are_cut():
         ([None, "", " ", None], {}, "needs text for at least one training sample"),
         (["a", 3, None, None], {}, "row 1 must be a string"),
         (["a"] * 4, {"text_encoder": "clip"}, "must be one of"),
+        (["a"] * 4, {"text_encoder": "self-supervised", "anchor": True}, "anchor needs"),
         (["a"] * 4, {"max_length": 1}, "at least 2"),
     ],
 )
@@ -92,6 +93,14 @@ def test_a_saved_model_predicts_and_describes_without_text_or_text_encoder(X, te
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert loaded.describe(X) == model.describe(X)
     assert b"red dog" not in (tmp_path / "model.hgmf").read_bytes()
+
+
+def test_anchored_sentences_stay_where_they_are_through_training(X, text_model):
+    model = make(options={"text_model": text_model, "anchor": True}, grounding="pretrained")
+    embedder = model.fit(X, Y, text=TEXT).model_.encoder.stages["grounding"].embedder
+    dog, cat = embedder.text_projection(torch.from_numpy(PretrainedText(text_model).embed([*TEXT.values()])))
+    torch.testing.assert_close(dog, -cat, atol=1e-3, rtol=0)
+    assert dog.square().mean().item() == pytest.approx(1, abs=1e-3)
 
 
 def test_predictions_are_identical_without_the_stage(X):

@@ -73,7 +73,13 @@ def mean_sd(values: Sequence[float], digits: int = 1) -> str:
 def table(results: Mapping[str, Mapping[str, Sequence[float]]], corner: str = "", digits: int = 1) -> str:
     """A Markdown table of ``results[row][column]``, each a list with a value per seed."""
     columns = list(dict.fromkeys(column for row in results.values() for column in row))
-    lines = [[corner, *map(str, columns)], ["---"] * (len(columns) + 1)]
-    for name, row in results.items():
-        lines.append([name, *(mean_sd(row[column], digits) if column in row else "" for column in columns)])
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    rows = [
+        [name, *(mean_sd(row[column], digits) if column in row else "" for column in columns)]
+        for name, row in results.items()
+    ]
+    return markdown([corner, *map(str, columns)], rows)
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table."""
+    return "\n".join("| " + " | ".join(line) + " |" for line in (header, ["---"] * len(header), *rows))

@@ -34,13 +34,12 @@ def run(data: MultimodalData, seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         return {
             "fit": seconds(model.fit, train),
+            "look up a sample's neighbours, first call": seconds(model.graph_.neighbours, 0),
             "explain a training sample, first call": seconds(model.explain, REPEATS),
             "explain a training sample": median(None),
             "explain a training sample, with X": median(train),
             "report": seconds(write_report, model, train, Path(folder, "report.html"), {}),
-            "explain a new sample, first call, which builds its blocks' indexes": seconds(
-                model.explain, 0, new
-            ),
+            "explain a new sample, first call": seconds(model.explain, 0, new),
             "explain a new sample": median(new),
             "modality_importances": seconds(model.modality_importances),
             "feature_importances": seconds(model.feature_importances, train),

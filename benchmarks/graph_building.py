@@ -25,8 +25,8 @@ K = 10
 WIDTH = 64
 
 
-def generate(rows: int, modalities: int) -> dict[str, np.ndarray]:
-    """Returns noisy views of 16 latent factors. With several views, half the cells are missing."""
+def generate(rows: int, modalities: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Returns noisy views of 16 latent factors, and ten classes. Of several views, half are missing."""
     rng = np.random.default_rng(0)
     latent = rng.standard_normal((rows, 16), dtype=np.float32)
     absent = rng.random((rows, modalities)) < modalities / 2 / max(modalities - 1, 1)
@@ -36,7 +36,7 @@ def generate(rows: int, modalities: int) -> dict[str, np.ndarray]:
         X[f"m{m}"] = rng.standard_normal((rows, WIDTH), dtype=np.float32)
         X[f"m{m}"] += latent @ rng.standard_normal((16, WIDTH), dtype=np.float32)
         X[f"m{m}"][absent[:, m]] = np.nan
-    return X
+    return X, latent[:, :10].argmax(1)
 
 
 def megabytes(field: str) -> float:
@@ -47,8 +47,8 @@ def megabytes(field: str) -> float:
 
 def measure(build: Callable[[dict[str, np.ndarray]], Any], rows: int, modalities: int) -> tuple[Any, dict]:
     """Returns what ``build`` makes of generated data, with its time and memory."""
-    build(generate(200, modalities))
-    X = generate(rows, modalities)
+    build(generate(200, modalities)[0])
+    X, _ = generate(rows, modalities)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = megabytes("VmRSS"), time.perf_counter()
     result = build(X)

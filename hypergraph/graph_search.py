@@ -15,6 +15,7 @@ from hypergraph.modality import Modality
 from hypergraph.patterns import find_patterns, queried_blocks
 
 QUERY_CELLS = 1 << 24
+KEPT_CELLS = 1 << 25
 
 
 class Attachment(NamedTuple):
@@ -53,11 +54,11 @@ class GraphSearch:
     def connect(self, distributed: bool) -> tuple[Attachment, Tensor, Tensor]:
         """Returns the stored nodes' edges, and the centre and block of each hyperedge.
 
-        Only one index is alive at a time, which keeps the peak memory low.
+        Indexes are kept for :meth:`attach` while they are small, and else dropped to keep memory low.
         """
         modalities = self.features.modalities
         queried = self._queried(modalities)
-        results = {}
+        results, cells = {}, 0
         for block, rows in queried.items():
             index = self._shared_index(block) if distributed else self.new_index(block)
             self.cells[block] = index.index.cells
@@ -69,6 +70,9 @@ class GraphSearch:
                 results[block] = np.concatenate(distances), np.concatenate(nodes)
             else:
                 results[block] = self._query(index, block, modalities, rows, rows)
+            cells += index.index.vectors.size
+            if cells <= KEPT_CELLS:
+                self._indexes[block] = index
             del index
         centres = np.concatenate(list(queried.values()))
         blocks = np.repeat(list(queried), [len(rows) for rows in queried.values()])

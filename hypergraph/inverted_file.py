@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hypergraph.nearest import CHUNK_CELLS, nearest, unpack
+from hypergraph.nearest import CHUNK_CELLS, best_hits, nearest, unpack
 from hypergraph.patterns import groups
 
 MAX_SCANNED = 12_000
@@ -99,11 +99,7 @@ class InvertedFile:
                 scores = extended[visitors] @ np.column_stack([rows, np.square(rows).sum(axis=1)]).T
                 query, row = np.divmod(np.flatnonzero(scores < bar[visitors, None]), len(members))
                 hits.append((visitors[query], scores[query, row] + lengths[visitors[query]], members[row]))
-        owner, rough, position = map(np.concatenate, zip(*hits))
-        order = np.argsort(owner << 32 | np.abs(rough).view(np.int32))
-        counts = np.bincount(owner)
-        best = order[(counts.cumsum() - counts)[:, None] + np.arange(found.shape[1])]
-        return rough[best], position[best]
+        return best_hits(hits, found.shape[1])
 
 
 def _nearest_cells(centroids: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:

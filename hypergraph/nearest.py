@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 Fetch = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
+Hits = tuple[np.ndarray, np.ndarray, np.ndarray]  # Queries, rough distances and positions.
 
 SPARE = 4
 CHUNK_CELLS = 1 << 21
@@ -37,7 +38,22 @@ def pair_distances(vectors: np.ndarray, queries: np.ndarray, positions: np.ndarr
     return result
 
 
-def nearest(vectors: np.ndarray, queries: np.ndarray, k: int, fetch: Fetch | None = None) -> np.ndarray:
+def best_hits(hits: list[Hits], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the ``count`` least distances of each query, and their positions. Each must have as many."""
+    owner, rough, position = map(np.concatenate, zip(*hits))
+    order = np.argsort(owner << 32 | np.abs(rough).view(np.int32))
+    counts = np.bincount(owner)
+    best = order[(counts.cumsum() - counts)[:, None] + np.arange(count)]
+    return rough[best], position[best]
+
+
+def nearest(
+    vectors: np.ndarray,
+    queries: np.ndarray,
+    k: int,
+    fetch: Fetch | None = None,
+    proposed: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
     """Returns the ``k`` nearest vectors of each query, in order, as packed keys ``[queries, k]``.
 
     Args:
@@ -46,6 +62,7 @@ def nearest(vectors: np.ndarray, queries: np.ndarray, k: int, fetch: Fetch | Non
         k: How many to find. Places that cannot be filled hold ``NOTHING``.
         fetch: Takes queries and a count, and returns faiss's sorted distances and positions.
             The default searches all the vectors.
+        proposed: Those distances and positions for ``k + SPARE``, if they are known already.
     """
     import faiss
 
@@ -57,18 +74,21 @@ def nearest(vectors: np.ndarray, queries: np.ndarray, k: int, fetch: Fetch | Non
         unsettled = []
         for rows in np.split(pending, range(step, len(pending), step)):
             batch = queries[rows]
-            rough, found = fetch(batch, count) if fetch else faiss.knn(batch, vectors, count)
+            if proposed:
+                rough, found = (part[rows] for part in proposed)
+            else:
+                rough, found = fetch(batch, count) if fetch else faiss.knn(batch, vectors, count)
             keys = np.sort(pack(pair_distances(vectors, batch, found), found), axis=1)[:, :k]
             result[rows, : keys.shape[1]] = keys
             last = unpack(keys[:, -1])[0].astype(np.float64)
-            unsettled.append(rows[(found[:, -1] >= 0) & (rough[:, -1] <= last + _rounding(batch, last))])
+            unsettled.append(rows[(found[:, -1] >= 0) & (rough[:, -1] <= last + rounding(batch, last))])
         if count == len(vectors):
             break
-        pending, count = np.concatenate(unsettled), 4 * count
+        pending, count, proposed = np.concatenate(unsettled), 4 * count, None
     return result
 
 
-def _rounding(queries: np.ndarray, distance: np.ndarray) -> np.ndarray:
+def rounding(queries: np.ndarray, distance: np.ndarray) -> np.ndarray:
     """Bounds the float32 error of |q|² + |x|² - 2 q·x for any x within the given squared distance of q."""
     length = np.sqrt(np.einsum("ij,ij->i", queries, queries, dtype=np.float64))
     return (queries.shape[1] + 4) * 2.0**-24 * (2 * length + np.sqrt(distance)) ** 2

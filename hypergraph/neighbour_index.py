@@ -3,10 +3,12 @@
 import numpy as np
 
 from hypergraph.inverted_file import Cells, InvertedFile, fit_cells
-from hypergraph.nearest import CHUNK_CELLS, NOTHING, nearest, pack, unpack
+from hypergraph.nearest import CHUNK_CELLS, NOTHING, SPARE, nearest, pack, unpack
 from hypergraph.patterns import distinct_rows
+from hypergraph.self_search import propose
 
 MAX_EXACT = 30_000
+MIN_SELF_SEARCH = 6000
 
 
 class NeighbourIndex:
@@ -32,12 +34,17 @@ class NeighbourIndex:
 
     def search(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns squared distances and rows, both ``[queries, k]``, nearest first; -1 pads the rows."""
-        keys = self._file.search(queries, self.k) if self._file else nearest(self.vectors, queries, self.k)
+        keys = self._file.search(queries, self.k) if self._file else self._search_exactly(queries)
         if len(self._copies) > len(self.vectors):
             step = max(1, CHUNK_CELLS // self.k**2)
             for start in range(0, len(keys), step):
                 keys[start : start + step] = self._with_copies(keys[start : start + step])
         return unpack(keys)
+
+    def _search_exactly(self, queries: np.ndarray) -> np.ndarray:
+        count = self.k + SPARE
+        itself = len(queries) >= max(MIN_SELF_SEARCH, 100 * count) and np.array_equal(queries, self.vectors)
+        return nearest(self.vectors, queries, self.k, proposed=propose(queries, count) if itself else None)
 
     def _with_copies(self, keys: np.ndarray) -> np.ndarray:
         """Replaces each distinct row by its first copies, and keeps the best ``k``."""

@@ -22,7 +22,8 @@ class KernelEncoder(Encoder):
     """One kernel ridge regression per modality, and one on all of them side by side.
 
     Each is fitted twice: to the labels, and to what the whole model believes of every row, which lets
-    one modality teach another on unlabelled rows. ``Encoding.evidence`` holds these two groups.
+    one modality teach another on unlabelled rows. ``Encoding.evidence`` holds these two groups. Modalities
+    are compared after :class:`Whitening`, and side by side after :class:`ColumnShapes` where that applies.
 
     Args:
         num_modalities: The number of modalities. Each is a float tensor ``[rows, channels]``.
@@ -41,8 +42,8 @@ class KernelEncoder(Encoder):
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Encoding:
         evidence = values[0].new_zeros(len(present), 2, self.num_sources, self.task.channels)
         sources = self._sources([x[has] for x, has in zip(values, present.T)], present)
-        for source, (ridge, (x, rows)) in enumerate(zip(self.ridges, sources)):
-            evidence[rows, :, source] = ridge(x)
+        for source, (ridge, (inputs, rows)) in enumerate(zip(self.ridges, sources)):
+            evidence[rows, :, source] = ridge(inputs(slice(None)))
         total = evidence.sum(2)
         return Encoding(total.flatten(1), self.task.sharpness * total[:, 0], evidence=evidence)
 
@@ -65,15 +66,12 @@ class KernelEncoder(Encoder):
             cast(Whitening, metric).fit(x, self.task.num_classes)
         if self.num_sources > len(values):
             self.shapes.fit(values, present, episodes)
-        budgets = [
-            max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
-        ] * self.num_sources
-        if self.shapes.fitted:
-            budgets[-1] = MAX_LANDMARKS
-        solvers = [
-            RidgeSolver(cast(KernelRidge, ridge), x, rows, episodes, min(budget, 64 + 48 * x.shape[1]))
-            for ridge, budget, (x, rows) in zip(self.ridges, budgets, self._sources(values, present))
-        ]
+        budget = max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
+        solvers = []
+        for ridge, (inputs, rows) in zip(self.ridges, self._sources(values, present)):
+            width, learnt = inputs(rows[:0]).shape[1], self.shapes.fitted and ridge is self.ridges[-1]
+            landmarks = MAX_LANDMARKS if learnt else min(budget, 64 + 48 * width)
+            solvers.append(RidgeSolver(cast(KernelRidge, ridge), inputs, rows, episodes, landmarks))
         evidence = values[0].new_zeros(episodes.count + 1, len(present), 2, len(solvers), self.task.channels)
         for source, solver in enumerate(solvers):
             evidence[:, solver.rows, 0, source] = solver.from_labels().transpose(0, 1)
@@ -86,14 +84,22 @@ class KernelEncoder(Encoder):
 
         return refit
 
-    def _sources(self, values: Sequence[Tensor], present: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yields each regression's inputs and the rows that they belong to."""
-        parts = [(metric(x), has.nonzero()[:, 0]) for metric, x, has in zip(self.metrics, values, present.T)]
-        yield from parts
-        if self.num_sources == len(parts):
+    def _sources(
+        self, values: Sequence[Tensor], present: Tensor
+    ) -> Iterator[tuple[Callable[[Tensor | slice], Tensor], Tensor]]:
+        """Yields, for each regression, a function from positions to its inputs, and the rows that it has."""
+        whitened = [metric(x) for metric, x in zip(self.metrics, values)]
+        for x, has in zip(whitened, present.T):
+            yield x.__getitem__, has.nonzero()[:, 0]
+        if self.num_sources == len(values):
             return
-        if self.shapes.fitted:
-            joint = self.shapes(values, present)
-        else:
-            joint = side_by_side([x for x, _ in parts], present) / present.sum(1, keepdim=True).sqrt()
+        places = present.cumsum(0) - 1
+
+        def joint(rows: Tensor | slice) -> Tensor:
+            has, source = present[rows], values if self.shapes.fitted else whitened
+            parts = [x[place[known]] for x, place, known in zip(source, places[rows].T, has.T)]
+            if self.shapes.fitted:
+                return self.shapes(parts, has)
+            return side_by_side(parts, has) / has.sum(1, keepdim=True).sqrt()
+
         yield joint, torch.arange(len(present), device=present.device)

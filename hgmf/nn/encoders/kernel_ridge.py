@@ -1,6 +1,7 @@
 """Kernel ridge regression on landmarks, with exact held-out predictions."""
 
 import math
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -9,6 +10,7 @@ from hgmf.nn.episodes import Episodes
 from hgmf.nn.fitted_buffers import FittedBuffers
 
 CHUNK_ROWS = 2048
+CACHE_ROWS = 256
 INVERSE_LENGTH = 0.7
 JITTER = 1e-3
 PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
@@ -57,26 +59,31 @@ class RidgeSolver:
 
     Args:
         ridge: The module to fit.
-        x: Its inputs, ``[n, in_channels]``.
+        inputs: From positions among its ``n`` inputs to those inputs, which need not all fit in memory.
         rows: The place of each input among the rows of ``episodes``.
         episodes: The labels.
         num_landmarks: The most landmarks to use.
     """
 
     def __init__(
-        self, ridge: KernelRidge, x: Tensor, rows: Tensor, episodes: Episodes, num_landmarks: int
+        self,
+        ridge: KernelRidge,
+        inputs: Callable[[Tensor], Tensor],
+        rows: Tensor,
+        episodes: Episodes,
+        num_landmarks: int,
     ) -> None:
-        self.ridge, self.x, self.rows, self.episodes = ridge, x, rows, episodes
-        shuffled = torch.randperm(len(x)).to(x.device)
+        self.ridge, self.inputs, self.rows, self.episodes = ridge, inputs, rows, episodes
+        shuffled = torch.randperm(len(rows)).to(rows.device)
         has_label = episodes.labelled[rows[shuffled]]
         self.labelled = shuffled[has_label]
-        ridge.landmarks = x[torch.cat([self.labelled, shuffled[~has_label]])[:num_landmarks]]
-        ridge.coefficients = x.new_zeros(len(ridge.landmarks), 2, episodes.target.shape[1])
+        ridge.landmarks = inputs(torch.cat([self.labelled, shuffled[~has_label]])[:num_landmarks])
+        ridge.coefficients = ridge.landmarks.new_zeros(len(ridge.landmarks), 2, episodes.target.shape[1])
         ridge.offset = torch.zeros_like(ridge.coefficients[0])
         self.root = _cholesky(ridge.kernel(ridge.landmarks), JITTER)
 
         self.students = shuffled[:MAX_SELF_TRAINING_ROWS]
-        features = self._features(x[self.students], len(self.root))
+        features = self._features(self.students, len(self.root))
         self.student_root = _cholesky(features.T @ features, SELF_TRAINING_PENALTY)
         self.basis = torch.linalg.solve_triangular(self.student_root.T, features, upper=True, left=False)
         self.leverage = self.basis.square().sum(1, keepdim=True)
@@ -84,11 +91,11 @@ class RidgeSolver:
     def from_labels(self) -> Tensor:
         """Regresses on each episode's visible labels. Returns ``[n, episodes, channels]``."""
         episodes, size = self.episodes, min(len(self.labelled), len(self.root))
-        grams = self.x.new_zeros(episodes.count + 1, size, size)  # by fold; the last is of no fold
-        moments = self.x.new_zeros(episodes.count + 1, size, episodes.target.shape[1])
+        grams = self.root.new_zeros(episodes.count + 1, size, size)  # by fold; the last is of no fold
+        moments = self.root.new_zeros(episodes.count + 1, size, episodes.target.shape[1])
         sample: list[tuple[Tensor, Tensor]] = []
         for chunk in self.labelled.split(CHUNK_ROWS):
-            features, rows = self._features(self.x[chunk], size), self.rows[chunk]
+            features, rows = self._features(chunk, size), self.rows[chunk]
             target, fold = episodes.target[rows] - episodes.mean, episodes.fold[rows]
             for e in fold.unique().tolist():
                 part = features[fold == e]
@@ -102,17 +109,17 @@ class RidgeSolver:
         weights = [
             torch.cholesky_solve(moment - m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)
         ]
-        return self._centre(0, self._predict(self._keep(0, torch.cat(weights, 1)), self.x))
+        return self._centre(0, self._predict(self._keep(0, torch.cat(weights, 1))))
 
     def from_beliefs(self, beliefs: Tensor) -> Tensor:
         """Regresses on centred beliefs ``[episodes, N, channels]``, leaving each row's own belief out."""
         target = beliefs[:, self.rows[self.students]].transpose(0, 1).flatten(1)
         weights = self.basis.T @ target
         coefficients = self._keep(1, torch.linalg.solve_triangular(self.student_root.T, weights, upper=True))
-        if len(self.students) < len(self.x):
-            result = self._predict(coefficients, self.x)
+        if len(self.students) < len(self.rows):
+            result = self._predict(coefficients)
         else:
-            result = beliefs.new_empty(len(self.x), len(beliefs), beliefs.shape[2])
+            result = beliefs.new_empty(len(self.rows), len(beliefs), beliefs.shape[2])
         left_out = (self.basis @ weights - self.leverage * target) / (1 - self.leverage)
         result[self.students] = left_out.unflatten(1, (len(beliefs), -1))
         return self._centre(1, result)
@@ -141,10 +148,15 @@ class RidgeSolver:
         cost = len(target) * (error + 1e-12).log() + 0.3 * (penalties / USUAL_PENALTY).log().square()
         return PENALTIES[int(cost.argmin())]
 
-    def _features(self, x: Tensor, size: int) -> Tensor:
+    def _features(self, positions: Tensor, size: int) -> Tensor:
         """Features whose inner products are the kernel, as far as the first ``size`` landmarks span it."""
-        root = self.root[:size, :size]
-        return torch.linalg.solve_triangular(root.T, self.ridge.kernel(x, size), upper=True, left=False)
+        kernel = torch.cat(list(self._kernel(positions, size)))
+        return torch.linalg.solve_triangular(self.root[:size, :size].T, kernel, upper=True, left=False)
+
+    def _kernel(self, positions: Tensor, size: int) -> Iterator[Tensor]:
+        """Yields the kernel in pieces that fit in the processor's cache."""
+        for chunk in positions.split(CHUNK_ROWS):
+            yield from (self.ridge.kernel(x, size) for x in self.inputs(chunk).split(CACHE_ROWS))
 
     def _keep(self, function: int, weights: Tensor) -> Tensor:
         """Turns feature weights into kernel coefficients, and stores those of the last episode."""
@@ -153,8 +165,9 @@ class RidgeSolver:
         self.ridge.coefficients[:size, function] = coefficients[:, -channels:]
         return coefficients
 
-    def _predict(self, coefficients: Tensor, x: Tensor) -> Tensor:
-        parts = [self.ridge.kernel(chunk, len(coefficients)) @ coefficients for chunk in x.split(CHUNK_ROWS)]
+    def _predict(self, coefficients: Tensor) -> Tensor:
+        positions = torch.arange(len(self.rows), device=self.rows.device)
+        parts = [kernel @ coefficients for kernel in self._kernel(positions, len(coefficients))]
         return torch.cat(parts).unflatten(1, (self.episodes.count + 1, -1))
 
 

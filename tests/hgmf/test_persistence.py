@@ -86,7 +86,7 @@ def test_your_own_module_must_be_given_again_and_gets_its_weights(blobs, tmp_pat
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
 
-@pytest.mark.parametrize("name", ["default", "methods", "published"])
+@pytest.mark.parametrize("name", ["default", "factor", "methods", "published"])
 def test_version_1_models_still_predict_what_they_did(name):
     record = json.loads((FIXTURES / "v1.json").read_text())
     model = hgmf.load(FIXTURES / f"v1_{name}.hgmf")

@@ -1,6 +1,5 @@
 """Read a folder with one file per modality, or one wide table."""
 
-import os
 import re
 from pathlib import Path
 
@@ -33,7 +32,7 @@ def list_files(folder: Path, options: Options, notes: list[str]) -> list[Path]:
         if suffix == ".txt" and path.suffix != ".gz" and stem.lower() not in LABEL_FILES:
             with path.open("rb") as file:  # a README is no table
                 readable = b"\t" in file.readline() + file.readline()
-        if readable and not matching([path.name], options.ignore):
+        if readable and not matching([path.name, stem], options.ignore):
             paths.append(path)
         elif suffix not in (".toml", *IMAGE_SUFFIXES):
             skipped.append(path.name)
@@ -67,7 +66,8 @@ def read_files(paths: list[Path], options: Options, notes: list[str], alone: boo
         return _read_parts(tables, options, notes)
     prepare(tables, notes)
     known += [column for table in tables for column in table.columns]
-    check_patterns("column or file", options.ignore, known + os.listdir(paths[-1].parent), options)
+    known += [name for path in paths[-1].parent.iterdir() for name in (path.name, split_name(path)[0])]
+    check_patterns("column or file", options.ignore, known, options)
     wide = {table.name for table in tables if _is_wide(table, alone, only=len(paths) == 1)}
     return join_tables(tables, arrays, options, wide, notes)
 

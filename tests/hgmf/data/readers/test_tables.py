@@ -219,3 +219,10 @@ def test_toml_describes_each_file(folder):
 def test_a_misspelt_description_is_an_error(folder, toml, cause):
     with pytest.raises(ValueError, match=cause):
         read(folder(**{"hgmf.toml": toml}, a=CLEAN, labels=LABELS))
+
+
+@pytest.mark.parametrize("name", ["b", "b.csv"])
+def test_a_folders_modality_is_ignored_by_its_name_or_its_file(tmp_path, name):
+    for stem in "ab":
+        (tmp_path / f"{stem}.csv").write_text("id,x\np,1\nq,2\n")
+    assert read(tmp_path, ignore=name).names == ["a"]

@@ -28,7 +28,7 @@ def write_report(
     model: HGMFEstimator,
     data: Any,
     path: str | os.PathLike[str],
-    scores: Mapping[str, pd.DataFrame],
+    scores: Mapping[str, Any] | None = None,
     notes: Sequence[str] = (),
 ) -> None:
     """Writes the data, its patterns, scores, plots, importances and example explanations, atomically.
@@ -37,7 +37,7 @@ def write_report(
         model: The fitted estimator.
         data: The samples that it was fitted on, in the same order.
         path: The file to write.
-        scores: Tables to show first, by title.
+        scores: Frames, Series or dicts to show first, by title.
         notes: Sentences to show under them, such as how far the scores can be trusted.
     """
     data = model.match(data)
@@ -57,8 +57,8 @@ def write_report(
         summary=summary,
         kind=model.targets_.kind,
         absent=1 - data.present.mean(),
-        scores=scores,
-        notes=notes,
+        scores={title: _frame(title, table) for title, table in (scores or {}).items()},
+        notes=[notes] if isinstance(notes, str) else notes,
         modalities=modalities.mask(modalities == "").rename_axis("modality"),
         counts=_counts(summary),
         patterns=_column(summary.patterns, "samples").rename_axis("pattern").head(SHOWN_ROWS),
@@ -83,6 +83,8 @@ def write_report(
 def _unseen(model: HGMFEstimator, data: MultimodalData) -> np.ndarray:
     """Which samples' labels training did not see."""
     unseen = np.isnan(model.held_out_).all(1)
+    if model.graph_ is not None and model.graph_.lookup.classes:
+        return model.graph_.lookup.codes < 0
     if data.y is None:
         return unseen
     test = data.meta["split"].isin(["test"]).to_numpy() if "split" in data.meta else False
@@ -109,6 +111,12 @@ def _counts(summary: Summary) -> dict[str, pd.DataFrame]:
         cut = f" (first {SHOWN_ROWS} of {len(values):,})" if len(values) > SHOWN_ROWS else ""
         tables[title + cut] = _column(values, "samples" if counted else "value").head(SHOWN_ROWS)
     return tables
+
+
+def _frame(title: str, table: Any) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame | pd.Series | Mapping):
+        raise ValueError(f"scores[{title!r}] must be a DataFrame, a Series or a dict, not {table!r}")
+    return table if isinstance(table, pd.DataFrame) else _column(table, "value")
 
 
 def _column(values: Mapping[str, Any], name: str) -> pd.DataFrame:

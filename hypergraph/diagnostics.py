@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hypergraph.lookup import check_count
 from hypergraph.tables import mean_by
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def hubs(graph: "HypernodeGraph", top: int = 10) -> pd.DataFrame:
     Beside ``pattern`` and any ``label``, the columns are how often it is ``chosen``, the ``ratio`` of that to
     what even choices among each block's candidates would give, and the ``block`` that chooses it most.
     """
+    check_count("top", top)
     look = graph.lookup
     chosen = np.bincount(look.source, minlength=len(look.ids))
     expected = np.zeros(len(look.ids))
@@ -85,6 +87,7 @@ def pattern_flow(graph: "HypernodeGraph", top: int = 128) -> pd.DataFrame:
 
     Patterns beyond the ``top`` commonest are pooled as "(other)".
     """
+    check_count("top", top)
     look = graph.lookup
     names = [*look.pattern_names[:top], "(other)"][: len(look.patterns)]
     group = np.minimum(look.node_type, top)

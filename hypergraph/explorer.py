@@ -65,7 +65,8 @@ class Explorer:
         self._arrive()
 
     def _on_back(self, _: Any) -> None:
-        self._trail.pop()
+        if len(self._trail) > 1:  # A double click can arrive before the button is disabled.
+            self._trail.pop()
         self._go(self._trail[-1])
 
     def _go(self, node: int) -> None:

@@ -58,6 +58,8 @@ def to_hetero_data(graph: "HypernodeGraph", x: Tensor | None = None) -> HeteroDa
 
     Each node type has ``n_id``, its nodes in this graph, and their rows of ``x`` and of any labels.
     """
+    if x is not None and len(x) != graph.num_nodes:
+        raise ValueError(f"x has {len(x)} rows, but the graph has {graph.num_nodes} nodes")
     result = HeteroData()
     place = torch.empty_like(graph.node_type)
     for pattern, members in enumerate(graph.lookup.nodes_by_pattern):

@@ -19,6 +19,12 @@ Modalities = str | int | Iterable[str]
 """A block or a pattern: ``"a+b"``, ``["a", "b"]``, or its row in the graph's ``blocks`` or ``patterns``."""
 
 
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Raises a ValueError unless an argument is an integer of at least ``least``."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
+
+
 class Lookup:
     """NumPy views of a graph. Indexes are built on first use; after that a look-up costs what it returns."""
 
@@ -125,7 +131,7 @@ class Lookup:
         elif isinstance(key, str):
             number = numbers.get(frozenset([key] if key in self.names else key.split("+")), -1)
         else:
-            number = numbers.get(frozenset(key), -1)
+            number = numbers.get(frozenset(key), -1) if isinstance(key, Iterable) else -1
         if not 0 <= number < len(numbers):
             raise ValueError(f"no {kind} {key!r} in this graph: {kind}_table() lists them")
         return number

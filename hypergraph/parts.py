@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from hypergraph.lookup import check_count
 from hypergraph.patterns import find_patterns
 from hypergraph.sampling import positions_of, sample_neighbourhood
 
@@ -13,14 +15,21 @@ if TYPE_CHECKING:
     from hypergraph.hypernode_graph import HypernodeGraph
 
 
-def subgraph(graph: "HypernodeGraph", subset: Tensor) -> "HypernodeGraph":
+def subgraph(graph: "HypernodeGraph", subset: Any) -> "HypernodeGraph":
     """Keeps some nodes, given by number or as a mask, in their original order.
 
     A hyperedge stays if its centre does, with the members that are left. Samples keep their ids, or their
     row numbers as ids. Blocks keep their numbers; patterns are numbered afresh.
     """
-    nodes = torch.as_tensor(subset, device=graph.present.device)
-    nodes = nodes.nonzero().flatten() if nodes.dtype == torch.bool else nodes.unique()
+    given = np.array(subset.cpu().numpy() if isinstance(subset, Tensor) else subset)
+    if given.size and given.dtype.kind not in "biu":
+        raise ValueError("subgraph takes node numbers or a mask; for ids, use select")
+    if given.dtype == bool and given.shape != (graph.num_nodes,):
+        raise ValueError(
+            f"a mask needs one entry for each of {graph.num_nodes} nodes, not shape {given.shape}"
+        )
+    nodes = torch.as_tensor(given, device=graph.present.device)
+    nodes = nodes.nonzero().flatten() if nodes.dtype == torch.bool else nodes.long().unique()
     if not len(nodes) or nodes[0] < 0 or nodes[-1] >= graph.num_nodes:
         raise ValueError(f"a subgraph needs one or more nodes from 0 to {graph.num_nodes - 1}")
     part = type(graph)(**graph.to_dict())
@@ -45,6 +54,7 @@ def subgraph(graph: "HypernodeGraph", subset: Tensor) -> "HypernodeGraph":
 
 def select(graph: "HypernodeGraph", samples: Iterable[Any], hops: int = 0) -> "HypernodeGraph":
     """Returns the subgraph of some samples, given by id, and of their neighbours within ``hops`` edges."""
+    check_count("hops", hops, 0)
     if isinstance(samples, str) or not isinstance(samples, Iterable):
         samples = [samples]
     seeds = torch.tensor([graph.lookup.node(sample) for sample in samples], dtype=torch.long).unique()

@@ -9,7 +9,7 @@ from hypergraph.build import build_graph
 from hypergraph.hypernode_graph import HypernodeGraph
 
 
-def compare_k(graph: HypernodeGraph, ks: Iterable[int] = (3, 5, 10, 20)) -> pd.DataFrame:
+def compare_k(graph: HypernodeGraph, ks: int | Iterable[int] = (3, 5, 10, 20)) -> pd.DataFrame:
     """Rebuilds the graph from its stored features for each k, and returns one row of diagnostics for each.
 
     The columns are the star ``edges``, their mean ``distance``, the share ``from_others`` that join two
@@ -19,7 +19,7 @@ def compare_k(graph: HypernodeGraph, ks: Iterable[int] = (3, 5, 10, 20)) -> pd.D
     search = graph.search
     X = dict(zip(graph.modality_names, search.features.modalities))
     rows = {}
-    for k in ks:
+    for k in ks if isinstance(ks, Iterable) else [ks]:
         other = build_graph(X, k, blocks="bounded" if search.bounded else "all", scale=False)
         look, sizes = other.lookup, other.components()["size"]
         rows[k] = {

@@ -111,9 +111,12 @@ def _notes(case: Cases | None, row: int, belief: pd.Series) -> list[str]:
         notes.append("For modalities and features, pass the data as well: explain(sample, X).")
     elif lost := needs_data(case):
         notes.append(f"For the features of {name_some(lost)}, pass the data as well: explain(sample, X).")
+    seen = f"This is row {row} of the data given to fit, and the model has seen its label."
     if "held_out" in belief:
         notes.append(
-            f"This is row {row} of the data given to fit, and the model has seen its label. With that label"
-            f" hidden, it gave {belief['held_out']:.3g} in place of {belief['with_graph']:.3g}."
+            f"{seen} With that label hidden, it gave {belief['held_out']:.3g} in place of"
+            f" {belief['with_graph']:.3g}."
         )
+    elif row >= 0 and case is not None and case.model.graph is not None:
+        notes += [seen] * bool(case.model.graph.lookup.codes[row] >= 0)
     return notes

@@ -1,7 +1,7 @@
 """The estimators' methods for explanation."""
 
 from collections.abc import Iterator
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from hgmf.explanation.explanation import Explanation
 from hgmf.explanation.focus import spread
 from hgmf.model import Model
 from hgmf.targets import Targets
+from hypergraph.lookup import check_count
 
 BATCH_CASES = 64
 
@@ -54,7 +55,9 @@ class Explainable:
             ('ill', ('lab', 'crp'), False)
         """
         check_is_fitted(self)
-        _check_count("top", top)
+        check_count("top", top)
+        if sample is None or (isinstance(sample, Real) and not isinstance(sample, Integral)):
+            raise ValueError(f"a sample is named by its id or its row number, not by {sample!r}")
         if not isinstance(sample, str | Integral):
             data = MultimodalData(sample)
             if X is not None or len(data) != 1:
@@ -112,8 +115,11 @@ class Explainable:
             parts = [advisor.gains(self.beliefs_, advisor.present, graph.stars.edge_index.cpu().numpy())]
         else:
             data, parts = _as_data(X).match(self.schema_), []
-            for encoding, present, edges in model.attached(data):
-                beliefs = self.targets_.beliefs(model.core(encoding, present, graph, edges)[0].cpu())
+            size = model.batches(data[:1]).size
+            for rows in np.split(np.arange(len(data)), range(size, len(data), size)):
+                cases = Cases.given(model, data[rows], rows)
+                present, edges = cases.present, cases.edges
+                beliefs = self.targets_.beliefs(cases.scores(cases.encoding(), present, edges).cpu())
                 parts.append(advisor.gains(beliefs, present.cpu().numpy(), edges.index.cpu().numpy()))  # type: ignore[union-attr]
             ids = data.ids
         return pd.DataFrame(np.concatenate(parts), ids, list(self.schema_))
@@ -131,7 +137,7 @@ class Explainable:
 
     def _batches(self, X: Any, samples: int) -> Iterator[Cases]:
         check_is_fitted(self)
-        _check_count("samples", samples)
+        check_count("samples", samples)
         data = None if X is None else _as_data(X).match(self.schema_)
         chosen = spread(len(self.beliefs_ if data is None else data), samples)
         for rows in np.array_split(chosen, -(-len(chosen) // BATCH_CASES)):
@@ -153,8 +159,3 @@ def _row(sample: Any, ids: pd.Index | None, size: int) -> int:
         return int(sample)
     known = "there are no ids" if ids is None else f"ids run from {ids[0]!r} to {ids[-1]!r}"
     raise ValueError(f"no sample {sample!r}: {known}, and rows from 0 to {size - 1}")
-
-
-def _check_count(name: str, value: Any) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise ValueError(f"{name} must be an integer of at least 1, not {value!r}")

@@ -52,7 +52,8 @@ class Explanation:
     @property
     def summary(self) -> str:
         """The prediction and the graph's part in it, in a sentence or two."""
-        joined, alone = map(cell, self.beliefs.loc[self.target, ["with_graph", "without_graph"]])
+        show = cell if self.kind == "regression" else _probability
+        joined, alone = map(show, self.beliefs.loc[self.target, ["with_graph", "without_graph"]])
         if self.kind == "regression":
             text = f"Predicted {self.target}: {joined}" if len(self.beliefs) > 1 else f"Predicted {joined}"
         else:
@@ -70,3 +71,8 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         return render("explanation.html", explanation=self, shown=SHOWN_NEIGHBOURS)
+
+
+def _probability(value: float) -> str:
+    """Never rounds up to certainty."""
+    return "over 0.999" if cell(value) == "1" else cell(value)

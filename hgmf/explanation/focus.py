@@ -32,6 +32,7 @@ class Focus:
         if target is None:
             return cls(targets, beliefs.argmax(1) * (targets.kind != "regression"))
         names = targets.names.tolist()
+        target = {str(name): name for name in names}.get(str(target), target)
         if target not in names:
             raise ValueError(f"target {target!r} is not one of the model's: {name_some(names, 20)}")
         return cls(targets, np.full(len(beliefs), names.index(target)))

@@ -1,11 +1,15 @@
 """Integrated gradients of a prediction with respect to what the encoder reads."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.focus import Focus
+from hgmf.nn.encoders.column_shapes import side_by_side
+from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.kernel_encoder import KernelEncoder
 
 
@@ -31,8 +35,9 @@ def mean_gradients(cases: Cases, focus: Focus, wanted: list[int], steps: int) ->
     parts = []
     for some, share in zip(rows.split(cases.batch_rows), shares.split(cases.batch_rows)):
         values, present = cases.inputs(some), cases.present[some]
+        chords = _straightened(cases.model.encoder, values, present)
         # cuDNN has no backward pass for a recurrent network in evaluation mode.
-        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+        with chords, torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
             for m in wanted:
                 values[m] = _scaled(values[m], share).requires_grad_()
             value = focus(cases.alone(encoder(values, present), present), some).sum()
@@ -40,6 +45,26 @@ def mean_gradients(cases: Cases, focus: Focus, wanted: list[int], steps: int) ->
     return [
         torch.cat(part).unflatten(0, (steps, -1)).mean(0).nan_to_num().cpu().numpy() for part in zip(*parts)
     ]
+
+
+def _straightened(encoder: Encoder, values: list[Tensor], present: Tensor) -> AbstractContextManager:
+    """Replaces each learnt column curve by its chord from zero to the value given, until the context ends.
+
+    The curves are steps over ranks and have no gradient. A chord has the same ends, so none of the
+    prediction goes unaccounted for, however narrow the step.
+    """
+    if not isinstance(encoder, KernelEncoder) or not encoder.shapes.fitted:
+        return nullcontext()
+    shapes, parts = encoder.shapes, [x[has] for x, has in zip(values, present.T)]
+    columns, _, channels = shapes.curves.shape
+    width, end = columns * channels, side_by_side(parts, present)
+    low, high = (shapes(x, present)[:, :width] for x in ([torch.zeros_like(x) for x in parts], parts))
+
+    def chord(_: nn.Module, inputs: tuple, output: Tensor) -> Tensor:
+        along = side_by_side(*inputs) / end.masked_fill(end == 0, 1)
+        return torch.cat([low + (high - low) * along.repeat_interleave(channels, 1), output[:, width:]], 1)
+
+    return shapes.register_forward_hook(chord)
 
 
 def _scaled(x: Tensor, share: Tensor) -> Tensor:

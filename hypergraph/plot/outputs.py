@@ -22,10 +22,16 @@ LINES = ("-", "--", "-.", ":")
 def embeddings(values: Any, labels: Any, ax: Axes | None = None) -> Axes:
     """Draws embeddings ``[N, D]`` coloured by class; NaN or None is unlabelled.
 
-    More than two columns are projected on their principal components. For another projection, such as
-    t-SNE, pass its two columns. At most ``MAX_POINTS`` samples are drawn.
+    Fractional targets are put in quartiles. More than two columns are projected on their principal
+    components. For another projection, such as t-SNE, pass its two columns. At most ``MAX_POINTS`` samples
+    are drawn.
     """
+    if np.ndim(labels) != 1:
+        raise ValueError(f"labels must have one entry per sample, not shape {np.shape(labels)}")
     labels = pd.Series(np.asarray(labels, dtype=object)).convert_dtypes()
+    if pd.api.types.is_float_dtype(labels):
+        labels = pd.qcut(labels.astype(float), 4, duplicates="drop").cat.remove_unused_categories()
+        labels = labels.cat.rename_categories(lambda span: f"({span.left:.12g}, {span.right:.12g}]")
     named = labels.value_counts().index[:MAX_GROUPS].sort_values()
     rest = "unlabelled" if labels.nunique() == len(named) else "other or unlabelled"
     return _scatter(values, named.get_indexer(labels), [*map(text, named), rest], "class", ax)
@@ -43,7 +49,9 @@ def embeddings_by_pattern(values: Any, present: Any, names: Sequence[str], ax: A
         names: The modalities' names.
         ax: Where to draw.
     """
-    present = np.asarray(present, dtype=bool)
+    present = _matrix(present, "present").astype(bool)
+    if len(names) != present.shape[1]:
+        raise ValueError(f"present has {present.shape[1]} modalities, but there are {len(names)} names")
     patterns, types = find_patterns(present)
     if np.mean(types < NAMED_PATTERNS) < 0.5:
         sizes, codes = np.unique(present.sum(axis=1), return_inverse=True)
@@ -58,6 +66,8 @@ def _scatter(values: Any, codes: np.ndarray, names: list[str], title: str, ax: A
     values = _matrix(values, "embeddings")
     if len(values) != len(codes):
         raise ValueError(f"there are {len(values)} embeddings, but a {title} for {len(codes)} samples")
+    if not np.isfinite(values).all():
+        raise ValueError("embeddings must be finite: leave out the rows with NaN")
     rows = _some_rows(len(values))
     points, codes = values[rows], codes[rows]
     axis = "component" if points.shape[1] > 2 else "dimension"
@@ -139,12 +149,15 @@ def training_curves(
     """Draws a line per key of the history, a dict per epoch. A key may be absent from some epochs.
 
     Args:
-        history: The records. An ``"epoch"`` key, if there is one, gives the horizontal axis.
+        history: The records. An ``"epoch"`` key, if there is one, gives the horizontal axis. Where it starts
+            again, as in each phase of a model's ``history_``, the count runs on and the lines break.
         keys: What to draw; by default, every number.
         ax: Where to draw.
     """
     table = pd.DataFrame(list(history)).select_dtypes("number")
-    table = table.set_index("epoch") if "epoch" in table else table.set_axis(table.index + 1)
+    epochs = table.pop("epoch") if "epoch" in table else pd.Series(table.index + 1)
+    restarts = epochs.diff() <= 0
+    table.index = pd.Index(epochs + (1 - epochs.diff()).where(restarts, 0).cumsum().astype(int))
     keys = list(table.columns if keys is None else keys)
     if not keys or not set(keys) <= set(table.columns):
         raise ValueError(f"cannot draw {keys}: the history's numbers are {list(table.columns)}")
@@ -152,8 +165,9 @@ def training_curves(
     entries = []
     for number, key in enumerate(keys):
         line: dict[str, Any] = {"color": style(number)["color"], "linestyle": LINES[number % len(LINES)]}
-        series = table[key].dropna()
-        ax.plot(series.index, series, marker="." if len(series) < 30 else "", **line)
+        for _, phase in table[key].groupby(restarts.cumsum().to_numpy()):
+            series = phase.dropna()
+            ax.plot(series.index, series, marker="." if len(series) < 30 else "", **line)
         entries.append((text(key), line))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("epoch")
@@ -163,7 +177,7 @@ def training_curves(
 
 
 def _matrix(values: Any, name: str) -> np.ndarray:
-    values = np.asarray(values)
+    values = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
     if values.ndim != 2 or not values.size:
         raise ValueError(f"{name} must be a 2-D array with at least one row, not of shape {values.shape}")
     return values

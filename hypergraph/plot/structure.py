@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
-from hypergraph.lookup import Lookup, Modalities
+from hypergraph.lookup import Lookup, Modalities, check_count
 from hypergraph.palette import COLOURS, INK, UNKNOWN, style
 from hypergraph.plot.canvas import canvas, legend, set_name, text
 
@@ -23,7 +23,8 @@ MAX_MEMBERS = 12
 
 def patterns(graph: "HypernodeGraph", top: int = 128, ax: Axes | None = None) -> Axes:
     """Draws the exact sample count of the ``top`` commonest patterns over their modalities, UpSet style."""
-    look = graph.lookup
+    check_count("top", top)
+    look = _lookup(graph)
     masks, counts = look.patterns[:top, :MAX_MODALITIES], np.bincount(look.node_type)[:top]
     (count, width), bars = masks.shape, 11
     ax = canvas(ax, max(5.5, 2 + 0.115 * count), 0.7 + 0.17 * (width + bars + 2))
@@ -50,7 +51,7 @@ def flow(graph: "HypernodeGraph", top: int = 64, ax: Axes | None = None) -> Axes
 
     Dots mark a pattern's modalities. Patterns beyond the ``top`` commonest are pooled.
     """
-    look, counts = graph.lookup, graph.pattern_flow(top).to_numpy()
+    look, counts = _lookup(graph), graph.pattern_flow(top).to_numpy()
     masks, size = look.patterns[:top, :MAX_MODALITIES], len(counts)
     width = masks.shape[1]
     side = max(4.5, 1.8 + 0.125 * (size + width))
@@ -84,7 +85,7 @@ def hyperedges(
 
     Under each member are its id and distance. A ring marks those found in several blocks.
     """
-    look = graph.lookup
+    look = _lookup(graph)
     node = look.node(sample)
     own = look.centred_on(node)
     if block is not None:
@@ -120,6 +121,8 @@ def hyperedges(
 
 def agreement(graph: "HypernodeGraph", top: int = 20, ax: Axes | None = None) -> Axes:
     """Draws label agreement against chance, for the ``top`` blocks with the most labelled pairs."""
+    check_count("top", top)
+    look = _lookup(graph)
     table = (
         graph.label_agreement().reset_index().query("pairs > 0").nlargest(top, "pairs").sort_values("lift")
     )
@@ -127,17 +130,24 @@ def agreement(graph: "HypernodeGraph", top: int = 20, ax: Axes | None = None) ->
     rows = np.arange(len(table))
     ax.hlines(rows, table["chance"], table["agreement"], color=UNKNOWN)
     styles = {"agreement": style(0), "chance": {"color": INK, "marker": "|"}}
-    for column, look in styles.items():
-        ax.scatter(table[column], rows, zorder=2, **look)  # type: ignore[arg-type]
-    ax.set_yticks(
-        rows, [set_name(graph.lookup.names, graph.lookup.blocks[b]) for b in table.index], fontsize=8
-    )
+    for column, marker in styles.items():
+        ax.scatter(table[column], rows, zorder=2, **marker)  # type: ignore[arg-type]
+    ax.set_yticks(rows, [set_name(look.names, look.blocks[b]) for b in table.index], fontsize=8)
+    ax.set_ylim(-0.7, len(table) - 0.3)
     ax.set_xlabel("share of members with their centre's label")
     ax.set_title(
         f"Label agreement: {_some(len(table), len(graph.blocks), 'blocks')}", loc="left", fontsize=11
     )
     legend(ax, styles.items())
     return ax
+
+
+def _lookup(graph: Any) -> Lookup:
+    if not hasattr(type(graph), "lookup"):
+        raise ValueError(
+            f"expected a graph, such as the graph_ of a model with layers, not {type(graph).__name__}"
+        )
+    return graph.lookup
 
 
 def _dots(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -112,3 +112,15 @@ def test_other_samples_are_refused_and_the_old_report_stays(fitted, tmp_path):
     with pytest.raises(ValueError, match="in the same order"):
         write_report(model, data[::-1], path, {})
     assert path.read_text() == "old"
+
+
+def test_the_model_knows_which_labels_it_saw_and_scores_may_be_plain(tmp_path):
+    data, path = samples(), tmp_path / "report.html"
+    model = HGMFRegressor(k=4, random_state=0)
+    model.fit(data, data.y.where(np.arange(60) > 1), validation=np.arange(60) > 50)
+    write_report(model, data.modalities, path, {"Test": {"error": 0.125}}, "One note.")
+    page = path.read_text(encoding="utf-8")
+    assert sorted(re.findall(r"<b>Sample .*?(\d+)\.</b>", page)) == ["0", "1"]
+    assert "with a label" not in page and "0.125" in page and ">One note.<" in page
+    with pytest.raises(ValueError, match="must be a DataFrame"):
+        write_report(model, data, path, {"error": 0.125})

@@ -27,3 +27,12 @@ def test_an_unknown_id_is_reported_and_text_is_escaped(hostile):
     assert "&lt;img" in heading.value and "&lt;script" in rows.children[0].value
     explorer.sample.value = "<nobody>"
     assert "no sample" in heading.value and "<" not in heading.value
+
+
+def test_going_back_twice_at_once_stops_at_the_start(clinic):
+    explorer = clinic.explore("r")
+    explorer.members[0].click()
+    explorer.back.click()
+    explorer.back.click()
+    explorer.members[1].click()
+    assert explorer.sample.value == "s"

@@ -45,3 +45,8 @@ def test_hetero_data_holds_every_edge_and_runs_in_han_conv(incomplete):
     for name, store in data.node_items():
         assert torch.equal(store.x, x[store.n_id])
         assert out[name].shape == (store.num_nodes, 4) and out[name].isfinite().all()
+
+
+def test_features_of_another_graph_are_refused(clinic):
+    with pytest.raises(ValueError, match="7 rows"):
+        clinic.to_hetero_data(torch.zeros(7, 2))

@@ -25,3 +25,13 @@ def test_selecting_by_id_walks_against_the_edges(clinic, tmp_path):
     assert "2 samples" in part._repr_html_()
     with pytest.raises(ValueError, match="one or more nodes"):
         clinic.select([])
+
+
+def test_a_mask_may_come_from_a_table_and_must_fit_the_graph(clinic):
+    assert "".join(clinic.subgraph(clinic.sample_table()["label"] == "well").ids) == "rs"
+    with pytest.raises(ValueError, match="each of 6 nodes"):
+        clinic.subgraph([True, False])
+    with pytest.raises(ValueError, match="use select"):
+        clinic.subgraph(["p"])
+    with pytest.raises(ValueError, match="hops must be"):
+        clinic.select("p", -1)

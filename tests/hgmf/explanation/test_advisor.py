@@ -58,3 +58,9 @@ def test_other_tasks_are_sent_to_the_planted_modality(data, new, kind):
 def test_it_needs_a_graph(data):
     with pytest.raises(ValueError, match="num_layers"):
         HGMFRegressor(num_layers=0).fit(data).next_modality()
+
+
+def test_a_stored_sample_without_an_id_is_not_its_own_neighbour():
+    data = hide_cells(specialists(80, 0), 0.35, 0)
+    model = HGMFRegressor(k=4, random_state=0).fit(data)
+    assert np.allclose(model.modality_gains(data), model.modality_gains(), equal_nan=True, atol=1e-4)

@@ -219,3 +219,19 @@ def test_bad_requests_are_named(model, new):
             model.explain(*arguments, **options)
     with pytest.raises(NotFittedError):
         HGMFClassifier().explain(0)
+
+
+def test_a_label_that_was_never_held_out_is_still_declared(planted):
+    data = planted(60)
+    labels = (data.y > 0).astype(int).where(np.arange(60) < 50)
+    model = HGMFClassifier(k=4, random_state=0).fit(data, labels, validation=np.arange(60) < 10)
+    assert "has seen its label" in model.explain(20).notes[0] and not model.explain(55).notes
+    assert model.explain(20, target=str(model.classes_[1])).target == model.classes_[1]
+    with pytest.raises(ValueError, match="by its id or its row number"):
+        model.explain(2.0)
+
+
+def test_a_probability_is_not_rounded_up_to_certainty(model):
+    why = model.explain("s0-3")
+    why.beliefs.loc[why.target] = 0.99996
+    assert "is over 0.999, and over 0.999 without" in why.summary

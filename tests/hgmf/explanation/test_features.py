@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from torch import nn
 
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
+from hgmf.nn.encoders import column_shapes
 from hypergraph import search_space
 
 QUICK = {"k": 5, "num_layers": 1, "random_state": 0}
@@ -79,3 +80,23 @@ def test_a_channel_is_found_in_sequences_of_unequal_length():
     assert model.explain(1, X).features.loc[("vitals", 2), "value"] == pytest.approx(steps[1][:, 2].mean())
     photo_only = model.explain(0, X)
     assert photo_only.features.empty and photo_only.modalities.index.tolist() == ["photo"]
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_step_in_a_learnt_column_curve_is_found_and_accounted_for(monkeypatch, outputs):
+    monkeypatch.setattr(column_shapes, "MIN_ROWS", 100)
+    half = np.random.default_rng(0).normal(size=(300, 8))
+    x = np.vstack([half, -half])
+    y = np.column_stack([np.abs(x[:, 6]) < 0.4, x[:, 1] > 1])[:, :outputs].astype(float)
+
+    def split(rows):
+        return {"a": rows[:, :4], "b": rows[:, 4:]}
+
+    model = HGMFRegressor(num_layers=0, random_state=0)
+    model.fit(split(x), y.squeeze(), validation=np.arange(600) < 100)
+    assert model.model_.encoder.shapes.fitted
+    sample = np.array([[0.5, -1, 0, 1, 0.3, -0.2, 1.5, 0.7]])
+    expected = model.predict_beliefs(split(sample)) - model.predict_beliefs(split(0 * sample))
+    features = model.explain(split(sample)).features
+    assert features.index[0] == ("b", 2)
+    assert features["contribution"].sum() == pytest.approx(expected[0, 0], rel=0.02)

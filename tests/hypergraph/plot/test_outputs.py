@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from hypergraph import plot
 
@@ -58,3 +59,23 @@ def test_curves_skip_epochs_that_lack_a_key():
 def test_mismatched_input_is_named(draw, arguments, message):
     with pytest.raises(ValueError, match=message):
         draw(*arguments)
+
+
+def test_phases_follow_one_another():
+    history = [{"epoch": epoch, "loss": 1.0} for epoch in (0, 1, 2, 0, 1)]
+    assert [line.get_xdata().tolist() for line in plot.training_curves(history).lines] == [[0, 1, 2], [3, 4]]
+
+
+def test_fractional_targets_are_drawn_in_quartiles_straight_from_a_network():
+    ax = plot.embeddings(torch.eye(6, requires_grad=True), [-2.5, -1.5, 0.5, 2.5, 10.5, np.nan])
+    names = [label.get_text() for label in ax.get_legend().texts]
+    assert names[1:] == ["(-1.5, 0.5]", "(0.5, 2.5]", "(2.5, 10.5]", "unlabelled"]
+
+
+def test_embeddings_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="one entry per sample"):
+        plot.embeddings(np.eye(3), np.eye(3))
+    with pytest.raises(ValueError, match="finite"):
+        plot.embeddings(np.full((3, 2), np.nan), [0, 1, 2])
+    with pytest.raises(ValueError, match="1 names"):
+        plot.embeddings_by_pattern(np.eye(3), np.eye(3), ["a"])

@@ -36,3 +36,11 @@ def test_users_text_is_not_read_as_mathematics(hostile):
     for ax in plot.patterns(hostile), plot.hyperedges(hostile, hostile.ids[0]):
         ax.figure.draw_without_rendering()
     assert "_b" in [label.get_text() for label in ax.get_legend().texts]
+
+
+@pytest.mark.parametrize("draw", [plot.patterns, plot.flow, plot.agreement])
+def test_bad_arguments_are_named(clinic, draw):
+    with pytest.raises(ValueError, match="top must be"):
+        draw(clinic, 0)
+    with pytest.raises(ValueError, match="expected a graph"):
+        draw(None)

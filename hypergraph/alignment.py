@@ -119,7 +119,10 @@ def outer_join(
     leader, *others = own_ids.values()
     for name in (name for name in modalities if name not in own_ids):
         if not all(leader.equals(other) for other in others):
-            raise ValueError(f"modality {name!r} has no ids, and the others list different ones: give it ids")
+            raise ValueError(
+                f"modality {name!r} has no ids, and the others list different ones: "
+                "give it ids, or set id to their column"
+            )
         if len(modalities[name]) != len(leader):
             raise ValueError(
                 f"modality {name!r} has {len(modalities[name])} rows and no ids, "

@@ -28,6 +28,7 @@ class MultimodalData:
 
     Attributes:
         notes: What a reader decided or left out, for ``hgmf inspect``.
+        reading: The reader's options that hold for new samples too. A model keeps them in its schema.
 
     Example:
         >>> data = MultimodalData({"lab": [[0.1, 2.0], None], "note": ["cough", "fever"]}, y=["ill", None])
@@ -40,6 +41,7 @@ class MultimodalData:
     y: pd.Series | pd.DataFrame | None
     meta: pd.DataFrame
     notes: list[str]
+    reading: dict[str, Any]
 
     def __init__(self, X: Any, y: Any = None, ids: Any = None, meta: Any = None) -> None:
         if hasattr(X, "mod") and hasattr(X, "obs"):
@@ -54,6 +56,7 @@ class MultimodalData:
         if source is None:
             check_modalities(self.modalities, self.ids)
         self.notes = [] if source is None else list(source.notes)
+        self.reading = {} if source is None else dict(source.reading)
         if y is not None:
             self.y = self._per_row(_as_targets(y), "y", by_id=label_ids is not None)
         else:
@@ -98,8 +101,9 @@ class MultimodalData:
 
     @property
     def schema(self) -> Schema:
-        """Each modality's kind, columns and width, ready for JSON."""
-        return {name: describe(modality) for name, modality in self.modalities.items()}
+        """Each modality's kind, columns and width, and how files were read, ready for JSON."""
+        reading = {"reading": self.reading} if self.reading else {}
+        return {name: describe(modality) | reading for name, modality in self.modalities.items()}
 
     def __len__(self) -> int:
         return len(next(iter(self.modalities.values())))

@@ -39,7 +39,8 @@ def read(source: Any, **options: Any) -> MultimodalData:
               ``skip_rows``: how the tables are laid out.
             - ``files``: that layout, the ``id`` and the modality's ``name``, for each file by itself.
             - ``schema``: a fitted model's :attr:`MultimodalData.schema`, so that new samples are grouped and
-              typed as the training samples were, however few they are.
+              typed as the training samples were, however few they are. It also repeats the columns' roles,
+              ``ignore``, ``na_values`` and the files' names.
 
     Raises:
         ValueError: For input that is wrong or ambiguous, naming the file, the place and the cause.
@@ -71,6 +72,12 @@ def read(source: Any, **options: Any) -> MultimodalData:
 
 
 def _read_path(path: Path, options: Options) -> MultimodalData:
+    data = _read_format(path, options)
+    data.reading |= options.lasting()
+    return data
+
+
+def _read_format(path: Path, options: Options) -> MultimodalData:
     if not path.exists():
         raise FileNotFoundError(
             f"{path}: no such file or folder, and not a bundled set ({', '.join(BUNDLED)})"

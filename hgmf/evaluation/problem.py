@@ -30,6 +30,12 @@ def estimator_for(data: MultimodalData, task: str | None = None, **settings: Any
     y = _given_labels(data)[~in_split(data, "test")].dropna()
     if task == "classification" or (task is None and _holds_classes(y)):
         return HGMFClassifier(**settings)
+    for name, column in pd.DataFrame(y).items():
+        if len(words := column[pd.to_numeric(column, errors="coerce").isna()]):
+            raise ValueError(
+                f"the label {name!r} has {words.iloc[0]!r}, but regression needs numbers, "
+                "and so do several labels at once"
+            )
     for name in ("class_weight", "minus_one"):
         if name in settings:
             raise ValueError(f"{name} is for classification, but the task is regression: set task")

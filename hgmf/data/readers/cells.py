@@ -14,7 +14,10 @@ MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "N
 # These can be real categories, so they mean "missing" only among numbers.
 _MISSING_NUMBER = {*(word.lower() for word in MISSING), "none", "missing", "n.a.", ".", "-", "--", "–", "—"}
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
-_FORMATTED_NUMBER = re.compile(r"[-+−(<>$€£¥'=\"\s]*[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?[-)%$€£\"\s]*", re.I)
+_NO_DATE = r"(?!\d\d?\.\d\d?\.(\d\d|\d{4})$)"
+_FORMATTED_NUMBER = re.compile(
+    _NO_DATE + r"[-+−(<>$€£¥'=\"\s]*[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?[-)%$€£\"\s]*", re.I
+)
 _MOST_NUMBERED_CLASSES = 20
 
 

@@ -9,13 +9,15 @@ import pandas as pd
 
 from hgmf.data.readers.cells import as_numbers, as_words
 from hgmf.data.readers.options import Options, matching
-from hgmf.data.readers.roles import TEXT_NAMES, plain
+from hgmf.data.readers.roles import SPLITS, TEXT_NAMES, plain
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
 from hypergraph.conversion import IMAGE_SUFFIXES, to_modality
 from hypergraph.modality import Modality
 
 _UNGROUPED = "table"
+_SPLIT_VALUES = ({"train", "test"}, {"train", "validation"}, {"train", "validation", "test"})
+_FEWEST_COUNTED_ROWS = 20
 
 
 def split_modalities(table: Table, wide: bool, notes: list[str]) -> dict[str, Modality]:
@@ -24,6 +26,8 @@ def split_modalities(table: Table, wide: bool, notes: list[str]) -> dict[str, Mo
     kinds = _clean_columns(table, notes)
     if not table.columns:
         return {table.name: to_modality(table.name, frame, ids)}
+    if _counts_rows(first := frame.iloc[:, 0]):
+        notes.append(f"{table.path.name}: {first.name!r} counts the rows; set id to it if it is no feature")
     modalities = {}
     for name, columns in _group(table, kinds, wide, notes).items():
         if not any(column in kinds for column in columns):
@@ -37,6 +41,12 @@ def split_modalities(table: Table, wide: bool, notes: list[str]) -> dict[str, Mo
         else:
             modalities[name] = _raw_modality(frame[columns[0]], kinds[columns[0]], table.path.parent)
     return modalities
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    if len(column) < _FEWEST_COUNTED_ROWS or column.dtype.kind not in "iuf":
+        return False
+    return bool((np.diff(column.to_numpy(float, na_value=np.nan)) == 1).all())
 
 
 def _raw_modality(cells: pd.Series, kind: str, folder: Path) -> Modality:
@@ -73,6 +83,11 @@ def _clean_columns(table: Table, notes: list[str]) -> dict[str, str]:
             frame[column], kinds[column] = words, kind
             continue
         frame[column] = words.astype("category")
+        if kind is None and {SPLITS.get(word.lower()) for word in words.dropna().unique()} in _SPLIT_VALUES:
+            raise ValueError(
+                f"column {column!r} marks train and test samples: set split to it, or ignore it, or declare "
+                "it categorical to learn from it"
+            )
         if kind is None and words.nunique() > max(10, words.count() / 2):
             notes.append(
                 f"{table.path.name}: column {column!r} is read as {words.nunique()} categories, such as "

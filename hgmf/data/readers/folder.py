@@ -18,11 +18,15 @@ from hgmf.data.schema import name_some
 from hypergraph.conversion import IMAGE_SUFFIXES
 
 _PART = re.compile(rf"(.+)[_.-]({'|'.join(SPLITS)}|featname)", re.I)
+# Results that were written beside the data, each with the file that shows them to be results.
+_RESULTS = {"embeddings.csv": "model.hgmf", "summary.csv": "evaluation.json", "runs.csv": "evaluation.json"}
 
 
 def list_files(folder: Path, options: Options, notes: list[str]) -> list[Path]:
     """Return the files named in ``options`` and the folder's tables and matrices, noting the others."""
     paths = [folder / file for file in options.files]
+    if options.schema is not None:
+        paths = [path for path in paths if path.exists()]
     skipped = []
     for path in sorted(folder.iterdir()):
         stem, suffix = split_name(path)
@@ -32,7 +36,8 @@ def list_files(folder: Path, options: Options, notes: list[str]) -> list[Path]:
         if suffix == ".txt" and path.suffix != ".gz" and stem.lower() not in LABEL_FILES:
             with path.open("rb") as file:  # a README is no table
                 readable = b"\t" in file.readline() + file.readline()
-        if readable and not matching([path.name, stem], options.ignore):
+        result = path.name in _RESULTS and (folder / _RESULTS[path.name]).exists()
+        if readable and not result and not matching([path.name, stem], options.ignore):
             paths.append(path)
         elif suffix not in (".toml", *IMAGE_SUFFIXES):
             skipped.append(path.name)
@@ -51,6 +56,8 @@ def read_files(paths: list[Path], options: Options, notes: list[str], alone: boo
         name = given.get(path.name) or split_name(path)[0]
         if named.setdefault(name, path) != path:
             raise ValueError(f"{named[name]} and {path.name} would both be {name!r}: ignore or rename one")
+    if len(named) > 1 and all(name.lower() in SPLITS for name in named):  # train.csv and test.csv
+        named = {f"samples_{name}": path for name, path in named.items()}
     stems = {match[1] if (match := _PART.fullmatch(name)) else name for name in named}
     check_limit(sum(stem.lower() not in LABEL_FILES for stem in stems), MAX_MODALITIES, "modalities")
     arrays = {name: read_matrix(name, p) for name, p in named.items() if split_name(p)[1] in MATRIX_SUFFIXES}
@@ -60,7 +67,7 @@ def read_files(paths: list[Path], options: Options, notes: list[str], alone: boo
         frame = pd.DataFrame(labels.take(), index=np.flatnonzero(labels.present)).reindex(range(len(labels)))
         tables.append(Table(name, named[name], frame.reset_index(drop=True), options))
     known = [column for table in tables for column in table.columns]
-    if options.id and options.id not in known:
+    if options.id and options.id not in (*known, options.in_training.get("id")):
         raise not_found("id column", options.id, known)
     if tables and not (alone or arrays) and all(map(_PART.fullmatch, named)):
         return _read_parts(tables, options, notes)
@@ -123,14 +130,16 @@ def _read_parts(tables: list[Table], options: Options, notes: list[str]) -> Mult
 def _stack(tables: list[Table], splits: list[str], features: pd.Series | None) -> Table:
     first = tables[0]
     for table in tables:
-        if set(table.frame.columns) != set(first.frame.columns):
+        if (set(table.frame.columns) ^ set(first.frame.columns)) - {
+            *find_labels(first.columns, first.options)
+        }:
             raise ValueError(f"its columns differ from those of {table.path.name}")
     frame = pd.concat([table.frame for table in tables], ignore_index=not first.has_ids)
     if features is not None:
         if len(features) != frame.shape[1]:
             raise ValueError(f"it has {frame.shape[1]} columns, but there are {len(features)} feature names")
         frame.columns = pd.Index(features.tolist())
-    stacked = Table(first.name, first.path, frame, first.options)
+    stacked = Table(first.name, first.path, frame, first.options, id_name=first.id_name)
     stacked.check_names()
     stacked.split = pd.Series(
         np.repeat(splits, [len(table.frame) for table in tables]), frame.index, dtype=object

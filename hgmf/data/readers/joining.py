@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,15 @@ from hgmf.data.readers.cells import as_labels, as_words
 from hgmf.data.readers.columns import split_modalities
 from hgmf.data.readers.errors import blame
 from hgmf.data.readers.options import Options, check_patterns, matching
-from hgmf.data.readers.roles import FEATURE_NAMES, META_ROLES, as_meta, find_labels, find_meta, plain
+from hgmf.data.readers.roles import (
+    FEATURE_NAMES,
+    ID_NAMES,
+    META_ROLES,
+    as_meta,
+    find_labels,
+    find_meta,
+    plain,
+)
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
 from hypergraph.alignment import check_rows, outer_join
@@ -26,6 +35,9 @@ def prepare(tables: list[Table], notes: list[str]) -> None:
         with blame(table.path):
             if (column := table.id_column(shared_first)) is not None:
                 table.set_ids(column)
+    for table in tables:
+        with blame(table.path):
+            _find_shared_ids(table, tables, notes)
             if table.has_ids or (len(tables) == 1 and table.columns):
                 table.drop_blank_rows()
     anchors = [table for table in tables if table.is_labels] or tables
@@ -39,6 +51,16 @@ def prepare(tables: list[Table], notes: list[str]) -> None:
         with blame(table.path):
             table.check_names()
             _check_unnamed_ids(table, tables)
+
+
+def _find_shared_ids(table: Table, tables: list[Table], notes: list[str]) -> None:
+    """Ids under an unusual name would pass for a feature, and the rows be joined by position."""
+    if table.has_ids or not table.columns or table.options.id == "":
+        return
+    ids = {name for other in tables if other.has_ids for name in (*other.frame.index, *other.columns)}
+    if ids and (column := table.column_among(ids)) is not None:
+        table.set_ids(column)
+        notes.append(f"{table.path.name}: column {column!r} holds the ids")
 
 
 def _check_unnamed_ids(table: Table, tables: list[Table]) -> None:
@@ -101,7 +123,20 @@ def join_tables(
     meta = {role: _in_order(column, ids) for role, column in meta.items()}
     data = MultimodalData(modalities, _in_order(y, ids), ids, meta or None)
     data.notes = notes
+    data.reading = _found_roles(tables, y, options)
     return data
+
+
+def _found_roles(tables: list[Table], y: pd.DataFrame | None, options: Options) -> dict[str, Any]:
+    """The id and label columns with unusual names, which a few new samples would not give away."""
+    found: dict[str, Any] = {}
+    ids = {t.id_name for t in tables if t.id_name and plain(t.id_name) not in ("", *ID_NAMES)}
+    if len(ids) == 1:
+        found["id"] = ids.pop()
+    labels = [] if y is None else [column for column in y if isinstance(column, str)]
+    if labels != find_labels(labels, options):
+        found["label"] = labels
+    return found
 
 
 def _align(
@@ -188,7 +223,7 @@ def _take_roles(
     tables: list[Table], options: Options, notes: list[str]
 ) -> tuple[pd.DataFrame | None, dict[str, pd.Series]]:
     """Remove ignored, label, split, group and domain columns; return the labels and the last three."""
-    y = None
+    y, written, source = None, pd.DataFrame(), None
     label_names: list[str] = []
     meta: dict[str, pd.Series] = {}
     for table in sorted(tables, key=lambda table: not table.is_labels):
@@ -199,20 +234,52 @@ def _take_roles(
             if table.is_labels:
                 labels = _label_columns(table, options)
             else:
-                labels = matching(table.columns, label_names) or find_labels(table.columns, options)
+                copies = [column for column in table.columns if column.casefold() in label_names]
+                labels = copies or find_labels(table.columns, options)
             roles = {role: c for role, c in find_meta(table.columns, options).items() if c not in labels}
             found = {role: as_meta(role, as_words(frame.pop(c), options)) for role, c in roles.items()}
             for role, values in (found if table.split is None else found | {"split": table.split}).items():
                 meta[role] = meta[role].combine_first(values) if role in meta else values
-            if labels and y is None:
-                y = pd.DataFrame({column: as_labels(frame[column], table.options) for column in labels})
-                label_names = [str(column) for column in labels]
+            if labels and (source is None or _continues(table, source, labels, written)):
+                written = frame[labels] if source is None else _more_labels(written, frame[labels], options)
+                y = pd.DataFrame({column: as_labels(written[column], table.options) for column in labels})
+                source, label_names = table, [str(column).casefold() for column in labels]
             elif labels:
                 notes.append(f"{table.path.name}: {name_some(labels)} is a label, and not used as a feature")
             if not table.is_labels:
                 for column in labels:
                     del frame[column]
+                _drop_other_ids(table, notes)
     return y, meta
+
+
+def _continues(table: Table, source: Table, labels: list, written: pd.DataFrame) -> bool:
+    """With no file of labels, each table may carry those of its own samples."""
+    return not source.is_labels and source.has_ids and table.has_ids and labels == written.columns.tolist()
+
+
+def _more_labels(known: pd.DataFrame, more: pd.DataFrame, options: Options) -> pd.DataFrame:
+    ids = known.index.union(more.index, sort=False)
+    known, more = (
+        part.apply(as_words, args=(options,)).reindex(ids).astype(object) for part in (known, more)
+    )
+    if (differ := (known.notna() & more.notna() & known.ne(more)).any(axis=1)).any():
+        raise ValueError(f"another table gives {name_some(ids[differ])} a different label")
+    return known.where(known.notna(), more)
+
+
+def _drop_other_ids(table: Table, notes: list[str]) -> None:
+    """A second id, such as each sample's patient, is a feature only on request."""
+    options = table.options
+    others = [column for column in table.columns if plain(column) in ID_NAMES and options.id != ""]
+    asked = (*options.categorical, *options.text, *options.fitted_columns("vector", "table", "text"))
+    for column in others:
+        if not matching([column], asked):
+            del table.frame[column]
+            notes.append(
+                f"{table.path.name}: {column!r} is a second id, and not used as a feature; "
+                "set group to it if samples share it"
+            )
 
 
 def _label_columns(table: Table, options: Options) -> list:

@@ -17,6 +17,7 @@ _TYPES = {
     "id": str,
 }
 FILE_KEYS = ("id", "delimiter", "decimal", "encoding", "sheet", "header", "skip_rows", "samples_in_columns")
+_LASTING_NAMES, _LASTING_LISTS = ("label", "id", "split", "group", "domain"), ("ignore", "na_values")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,34 @@ class Options:
             if not isinstance(settings, Mapping):
                 raise ValueError(f"files.{file!r} must be a table of options, got {settings!r}")
             _checked(settings, ["name", *FILE_KEYS])
-        return cls(**values)
+        return cls(**values)._as_in_training()
+
+    def lasting(self) -> dict[str, Any]:
+        """The options that say what the data means, ready for JSON. A layout belongs to one file alone."""
+        values = {key: getattr(self, key) for key in (*_LASTING_NAMES, *_LASTING_LISTS)}
+        values["files"] = {
+            Path(file).name: {key: settings[key] for key in ("name", "id") if key in settings}
+            for file, settings in self.files.items()
+        }
+        given = {key: value for key, value in values.items() if value or value == ""}
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
+
+    @property
+    def in_training(self) -> Mapping[str, Any]:
+        """The :meth:`lasting` options of the model being predicted with."""
+        return next((entry.get("reading", {}) for entry in (self.schema or {}).values()), {})
+
+    def _as_in_training(self) -> "Options":
+        kept = _checked(self.in_training, [*_LASTING_NAMES, *_LASTING_LISTS, "files"])
+        changes = {
+            key: kept[key] for key in _LASTING_NAMES if key in kept and getattr(self, key) in (None, ())
+        }
+        changes |= {key: (*getattr(self, key), *kept[key]) for key in _LASTING_LISTS if key in kept}
+        return replace(self, **changes, files={**kept.get("files", {}), **self.files})
 
     def for_file(self, path: Path) -> "Options":
         """Apply the settings that ``files`` has for one file."""
-        own = next((settings for file, settings in self.files.items() if Path(file).name == path.name), {})
+        own = {Path(file).name: settings for file, settings in self.files.items()}.get(path.name, {})
         return replace(self, **{key: own[key] for key in FILE_KEYS if key in own})
 
     def fitted_columns(self, *kinds: str) -> set[str]:

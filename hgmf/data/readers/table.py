@@ -32,6 +32,8 @@ from hypergraph.extras import require
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm")
 LABEL_FILES = ("labels", "label", "y")
+_NUMBERING = re.compile(r".*[a-z]I[Dd]|(?i:(.*[_. ])?(no\.?|nr\.?|number)|eid|uid|mrn)")
+_ID_SEARCH_COLUMNS = 50
 
 
 def split_name(path: Path) -> tuple[str, str]:
@@ -50,6 +52,7 @@ class Table:
         frame: Its cells. The index holds the ids, or is a RangeIndex; so are the columns with no header.
         options: How it was read.
         split: Each row's split, if it was stacked from one file per split.
+        id_name: The column that the samples' ids came from.
     """
 
     name: str
@@ -57,6 +60,7 @@ class Table:
     frame: pd.DataFrame
     options: Options
     split: pd.Series | None = None
+    id_name: str | None = None
 
     @classmethod
     def load(cls, name: str, path: Path, options: Options) -> "Table":
@@ -105,23 +109,38 @@ class Table:
         if first in taken or self.frame.shape[1] == 1 or plain(str(first)) in TEXT_NAMES:
             return None
         if columns and (
-            plain(first) in ("", *LEADING_ID_NAMES, *FEATURE_NAMES) or re.search(r"[_. ]id$", first, re.I)
+            plain(first) in ("", "unnamed0", *LEADING_ID_NAMES, *FEATURE_NAMES)
+            or re.search(r"[_. ]id$", first, re.I)
         ):
             return first
         cells = pd.Series(as_text(self.frame.iloc[:100, 0])).dropna()
         words = not all(map(looks_numeric, cells))
         prose = cells.str.lower().str.endswith(IMAGE_SUFFIXES).any() or cells.str.count(" ").mean() > 1
-        keys = (words and not prose) or (first == shared_first and cells.str.isdigit().all())
+        numbering = first == shared_first or (columns and _NUMBERING.fullmatch(first) and cells.is_unique)
+        padded = columns and cells.is_unique and cells.str.match(r"0\d").any()
+        keys = (words and not prose) or ((numbering or padded) and cells.str.isdigit().all())
         declared = matching(columns[:1], (*self.options.text, *self.options.image, *self.options.categorical))
         return first if keys and not declared and cells.nunique() > 0.7 * len(cells) else None
+
+    def column_among(self, ids: set[str]) -> str | None:
+        """A column of distinct values that are mostly ``ids`` of other tables, whatever it is called."""
+        taken = {*find_labels(self.columns, self.options), *self.options.fitted_columns("vector", "table")}
+        for position, name in enumerate(self.columns):
+            cells = self.frame.iloc[:, position]
+            if name not in taken and (position < _ID_SEARCH_COLUMNS or cells.dtype.kind == "O"):
+                words = [_tidy(word) for word in as_text(cells) if word]
+                if len(set(words)) == len(words) and len(ids.intersection(words)) > max(2, len(words) / 2):
+                    return name
+        return None
 
     def set_ids(self, column: str | int) -> None:
         """Move a column to the index, as text."""
         if list(self.frame.columns).count(column) > 1:
             raise ValueError(f"column {column!r} occurs twice")
         cells = self.frame.pop(column)
-        if "" in self.columns:  # row numbers beside a named id
-            del self.frame[""]
+        self.id_name = column if isinstance(column, str) else None
+        for unnamed in {"", "Unnamed: 0"}.intersection(self.columns):  # row numbers beside a named id
+            del self.frame[unnamed]
         if isinstance(column, int):
             self.frame.columns = pd.RangeIndex(self.frame.shape[1])
         words = cells if pd.api.types.infer_dtype(cells, skipna=False) == "string" else as_text(cells)
@@ -131,7 +150,7 @@ class Table:
         """Turn a table that has its samples in columns."""
         _refuse_summary_row(self.frame.index)
         self.frame = self.frame.T.rename(index=_tidy)
-        self.frame.columns.name = None
+        self.frame.columns.name = self.id_name = None
 
     def drop_blank_rows(self) -> None:
         """Drop rows with neither id nor values, which spreadsheets leave behind."""

@@ -71,3 +71,16 @@ def test_no_file_is_overwritten_unasked_and_the_model_never(hgmf, refused, train
     assert "named twice" in refused(*command, trained / "model.hgmf", "--overwrite")
     hgmf(*command, out, "--overwrite")
     assert len(pd.read_csv(out)) == 120
+
+
+def test_the_flags_of_training_need_no_repeating(hgmf, refused, tmp_path):
+    data, run = tmp_path / "data", tmp_path / "run"
+    data.mkdir()
+    rows = "".join(f"{row % 2 * 5},{row % 3},{row},{'ab'[row % 2]}\n" for row in range(12))
+    (data / "lab.csv").write_text(f"u,v,key,dx\n{rows}")
+    hgmf("train", data, "--out", run, "--no-report", "--id=key", "--label=dx", "--na-values=-999")
+    (data / "lab.csv").write_text("v,key,u\n-999,01,5\n,02,5\n")
+    assert "among the data" in refused("predict", run, data, "--out", data / "lab.csv", "--overwrite")
+    hgmf("predict", run, data, "--out", data / "predictions.csv")
+    coded, empty = pd.read_csv(data / "predictions.csv", dtype=str).to_numpy().tolist()
+    assert coded[:2] == ["01", "b"] and coded[1:] == empty[1:]

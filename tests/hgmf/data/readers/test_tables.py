@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ def folder(tmp_path):
 
 def check_clean(data):
     assert list(data.ids) == ["9", "007", "08"] and data.y.tolist()[:2] == ["ill", "well"]
-    assert data.schema == {"a": {"kind": "vector", "columns": ["u", "v"], "width": 2}}
+    assert [(name, m.kind, m.columns) for name, m in data.modalities.items()] == [("a", "vector", ["u", "v"])]
     np.testing.assert_array_equal(data.modalities["a"].take(), [[0, 0], [1.5, 2], [np.nan, 0]])
 
 
@@ -226,3 +227,71 @@ def test_a_folders_modality_is_ignored_by_its_name_or_its_file(tmp_path, name):
     for stem in "ab":
         (tmp_path / f"{stem}.csv").write_text("id,x\np,1\nq,2\n")
     assert read(tmp_path, ignore=name).names == ["a"]
+
+
+def test_new_samples_are_read_with_the_options_of_training(folder):
+    path = folder(export="u,key,batch,dx\n1,07,1,a\n-999,08,2,b\n2,09,1,a\n", b="id,w\n07,1\n08,1\n")
+    options = {"id": "key", "label": "dx", "ignore": "batch", "na_values": "-999"}
+    files = {"export.csv": {"name": "a", "delimiter": ","}}
+    schema = json.loads(json.dumps(read(path, files=files, **options).schema))
+    data = read(folder(export="dx;batch;u;key\n;3;-999;010\n", b="id,w\n010,1\n"), schema=schema).match(
+        schema
+    )
+    assert list(data.ids) == ["010"] and data.present.tolist() == [[False, True]]
+    (path / "export.csv").unlink()
+    assert read(path, schema=schema).names == ["b"]
+
+
+def test_id_and_label_columns_found_in_training_are_known_in_one_new_table(folder):
+    path = folder(a="key,u,dx\n1,5,x\n2,6,y\n", labels="key,dx\n1,x\n2,y\n")
+    schema = read(path).schema
+    data = read(folder(a="dx,u,key\n,7,3\n") / "a.csv", schema=schema).match(schema)
+    assert list(data.ids) == ["3"] and data.modalities["a"].take().tolist() == [[7]]
+
+
+@pytest.mark.parametrize("name", ["Part No", "ImageID", "eid", "Unnamed: 0"])
+def test_numbered_samples_do_not_learn_from_their_numbers(folder, name):
+    data = read(folder(a=f"{name},u,label\n11,5,x\n12,6,y\n") / "a.csv")
+    assert list(data.ids) == ["11", "12"] and data.modalities["table"].columns == ["u"]
+
+
+def test_a_column_that_counts_the_rows_is_pointed_out(folder):
+    path = folder(a="serial,u\n" + "".join(f"{row},1\n" for row in range(20)))
+    assert "'serial' counts the rows" in str(summarize(read(path)))
+
+
+def test_ids_under_an_unusual_name_are_not_joined_by_position(folder):
+    data = read(folder(a="u,key\n3,r\n2,q\n1,p\n", labels="id,label\np,1\nq,2\nr,3\n"))
+    assert data.modalities["a"].take().tolist() == [[1], [2], [3]] and data.y.tolist() == [1, 2, 3]
+
+
+def test_copies_of_the_label_second_ids_and_splits_do_not_leak(folder):
+    path = folder(a="id,u,DX,patient_id,set\np,1,x,4,train\nq,2,y,4,test\n", labels="id,dx\np,x\nq,y\n")
+    with pytest.raises(ValueError, match="'set' marks train and test"):
+        read(path)
+    assert read(path, split="set").modalities["a"].columns == ["u"]
+    assert read(path, split="set", group="patient_id").meta["group"].tolist() == ["4", "4"]
+
+
+def test_each_table_may_carry_the_labels_of_its_own_samples(folder):
+    data = read(folder(a="id,u,label\nq,1,1\np,2,\n", b="id,v,label\np,3,0\nr,4,1\nq,5,1\n"))
+    assert list(data.y.items()) == [("q", 1), ("p", 0), ("r", 1)]
+    with pytest.raises(ValueError, match="b.csv: another table gives 'q' a different label"):
+        read(folder(b="id,v,label\nq,5,0\n"))
+
+
+def test_train_and_test_files_are_stacked_and_not_zipped(folder):
+    data = read(folder(train="u,label\n1,x\n2,y\n", test="u\n3\n4\n"))
+    assert data.modalities["table"].take().ravel().tolist() == [1, 2, 3, 4]
+    assert data.y.fillna("").tolist() == ["x", "y", "", ""]
+    assert data.meta["split"].tolist() == ["train", "train", "test", "test"]
+
+
+def test_results_beside_the_data_are_not_read_as_modalities(folder):
+    assert read(folder(a=CLEAN, embeddings=CLEAN, predictions=CLEAN)).names == ["a", "embeddings"]
+    assert read(folder(**{"model.hgmf": ""})).names == ["a"]
+
+
+@pytest.mark.parametrize("date", ["2024-03-13", "13/03/2024", "13.03.2024"])
+def test_a_date_is_a_category_however_it_is_written(folder, date):
+    assert read(folder(a=f"id,seen\np,{date}\n")).modalities["a"].take()["seen"].tolist() == [date]

@@ -11,6 +11,7 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.methods.context import Context
 from hgmf.nn.dicmor.dicmor import RECOVERABLE, DiCMoR
 from hgmf.nn.encoders.encoding import Encoding
+from hgmf.nn.option_checks import check_counts
 from hgmf.preprocessing import Preprocessing
 from hypergraph.modality import Modality
 
@@ -43,7 +44,8 @@ def recover(
     Returns:
         For each such modality, a row per sample: an array, a sparse matrix or a list of sequences.
     """
-    generator = torch.Generator().manual_seed(seed) if sample else None
+    check_counts("recover", 0, random_state=seed)
+    generator = torch.Generator().manual_seed(int(seed)) if sample else None
     modalities = list(data.modalities.values())
     parts: dict[int, list[np.ndarray]] = {m: [] for m, kind in enumerate(stage.kinds) if kind in RECOVERABLE}
     visited = []

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from hgmf.methods.context import Context
 from hgmf.nn.grounding.sentences import END, FIRST_WORD, UNKNOWN
 from hgmf.nn.grounding.text_grounding import SENTENCES, VECTORS, TextGrounding
+from hgmf.nn.option_checks import check_counts, check_switches
 from hgmf.preprocessing.pretrained_text import TEXT_MODEL, PretrainedText
 
 TEXT_ENCODERS = ("pretrained", "self-supervised")
@@ -43,8 +44,9 @@ def build(
     """
     if text_encoder not in TEXT_ENCODERS:
         raise ValueError(f"grounding must be one of {TEXT_ENCODERS}, not {text_encoder!r}")
-    if max_words < 1 or max_length < 2:
-        raise ValueError("grounding: max_words must be at least 1 and max_length at least 2")
+    check_counts("grounding", 1, max_words=max_words)
+    check_counts("grounding", 2, max_length=max_length)
+    check_switches("grounding", cache=cache, anchor=anchor)
     if anchor and text_encoder != "pretrained":
         raise ValueError("grounding: anchor needs grounding='pretrained'")
     if context.target is not None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from numbers import Integral, Real
 
 import torch
 from torch import Tensor
@@ -10,6 +9,7 @@ from torch import Tensor
 from hgmf.methods.context import Context
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
 from hgmf.nn.encoders.stage import Stage
+from hgmf.nn.option_checks import check_counts, check_switches, check_weights
 from hgmf.nn.task import Task
 from hgmf.nn.transformer.fusion_policy import FusionPolicy
 from hgmf.nn.transformer.missing_modality_transformer import MissingModalityTransformer
@@ -112,21 +112,12 @@ def build(
 ) -> TransformerFusion:
     """Builds the stage. The options are those of the two classes; ``heads`` is by default up to 4."""
     heads = math.gcd(context.channels, 4) if heads is None else heads
-    counts = {
-        "num_layers": num_layers,
-        "heads": heads,
-        "max_tokens": max_tokens,
-        "search_epochs": search_epochs,
-    }
-    for name, value in counts.items():
-        if not isinstance(value, Integral) or value < 1:
-            raise ValueError(f"the transformer's {name} must be a positive integer, not {value!r}")
+    check_counts("transformer", 1, num_layers=num_layers, heads=heads, max_tokens=max_tokens)
+    check_counts("transformer", 1, search_epochs=search_epochs)
+    check_weights("transformer", unimodal_weight=unimodal_weight)
+    check_switches("transformer", masks=masks)
     if fusion_layer not in (None, *range(num_layers)):
-        raise ValueError(
-            f"the transformer's fusion_layer must be 0 to {num_layers - 1}, not {fusion_layer!r}"
-        )
-    if not isinstance(unimodal_weight, Real) or not 0 <= unimodal_weight < math.inf:
-        raise ValueError(f"the transformer's unimodal_weight must be at least 0, not {unimodal_weight!r}")
+        raise ValueError(f"transformer: fusion_layer must be 0 to {num_layers - 1}, not {fusion_layer!r}")
     task, count = context.task, len(context.preprocessing.names)
     transformer = MissingModalityTransformer(
         count, context.channels, task.channels, num_layers, heads, context.dropout, max_tokens, masks

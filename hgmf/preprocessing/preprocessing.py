@@ -37,7 +37,6 @@ class Preprocessing:
     Attributes:
         names: The modalities, in the order of every list that this class returns.
         kinds: The kind of each.
-        widths: The last dimension of each batch tensor.
         trainable: Whether any modality calls for gradient training.
     """
 
@@ -45,7 +44,6 @@ class Preprocessing:
         self.parts = parts
         self.names = [part.name for part in parts]
         self.kinds = [part.kind for part in parts]
-        self.widths = [part.shape[-1] for part in parts]
         self.trainable = any(part.trainable for part in parts)
 
     @classmethod

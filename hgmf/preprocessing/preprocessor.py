@@ -167,4 +167,4 @@ class Preprocessor:
         if "module_width" not in self.fitted:
             self.module = None
         elif self.module is None:
-            raise ValueError(f"modality {self.name!r} used your own module: pass it again in `modules`")
+            raise ValueError(f"modality {self.name!r} used your own module: pass it again in `modalities`")

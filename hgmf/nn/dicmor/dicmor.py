@@ -15,6 +15,7 @@ from hgmf.nn.dicmor.readout import Readout
 from hgmf.nn.dicmor.resample import mean_of_others, resample
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
 from hgmf.nn.encoders.stage import Stage
+from hgmf.nn.option_checks import check_counts, check_switches, check_weights
 from hgmf.nn.reservoir import Reservoir
 from hgmf.nn.task import Task
 
@@ -82,8 +83,11 @@ class DiCMoR(Stage):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        if steps < 1:
-            raise ValueError(f"DiCMoR's steps must be at least 1, not {steps}")
+        check_switches("dicmor", flow=flow, decoder=decoder)
+        check_counts("dicmor", 0, couplings=couplings, blocks=blocks)
+        check_counts("dicmor", 1, steps=steps)
+        check_weights("dicmor", flow_weight=flow_weight, reconstruction_weight=reconstruction_weight)
+        check_weights("dicmor", below=1, dropout=dropout)
         self.kinds, self.task = list(kinds), task
         self.flow_weight, self.reconstruction_weight = flow_weight, reconstruction_weight
         self.sequences = [kind == "sequence" for kind in kinds]

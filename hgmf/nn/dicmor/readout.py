@@ -12,11 +12,11 @@ NEIGHBOURS = 12
 
 
 class Readout(FittedBuffers):
-    """A ridge regression for the expected value, and a local Gaussian round it for draws.
+    """A ridge regression for the expected value, and local residuals for draws.
 
-    A draw adds a random combination of the leave-one-out residuals of the training rows whose
-    expected values are nearest. It so has their covariance, between columns and over time. Features are
-    clipped to the range seen in fitting.
+    A draw adds the leave-one-out residual of a training row, picked at random among those whose expected
+    values are nearest. It so keeps their skew and tails, and their covariance between columns and over
+    time. Features are clipped to the range seen in fitting.
 
     Attributes:
         mean: The mean value, whose shape is that of one row's result.
@@ -48,9 +48,8 @@ class Readout(FittedBuffers):
         weight = ridge.weight(penalty)
         self.centre, self.weight, self.mean = ridge.centre, weight, ridge.mean.view(values.shape[1:])
         self.bounds = torch.stack(x.aminmax(dim=0))
-        self.metric = torch.linalg.qr(
-            weight.T
-        ).R.T  # keeps distances between expected values, in fewer columns
+        # The metric keeps distances between expected values, in fewer columns.
+        self.metric = torch.linalg.qr(weight.T).R.T
         self.donors = (x[:MAX_DONORS] - ridge.centre) @ self.metric
         self.residuals = ridge.left_out_residuals(penalty)[:MAX_DONORS]
         self.to(before)
@@ -62,8 +61,8 @@ class Readout(FittedBuffers):
         if generator is not None:
             k = min(NEIGHBOURS, len(self.donors))
             nearest = torch.cdist(x @ self.metric, self.donors).topk(k, largest=False).indices
-            noise = torch.randn(nearest.shape, generator=generator).to(x) / k**0.5
-            out = out + x.new_zeros(len(x), len(self.donors)).scatter(1, nearest, noise) @ self.residuals
+            pick = torch.randint(k, (len(x), 1), generator=generator).to(x.device)
+            out = out + self.residuals[nearest.gather(1, pick)[:, 0]]
         return self.mean + out.unflatten(1, self.mean.shape)
 
 

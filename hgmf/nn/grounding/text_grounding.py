@@ -13,6 +13,7 @@ from hgmf.nn.grounding.explanation_generator import ExplanationGenerator
 from hgmf.nn.grounding.joint_embedder import JointEmbedder
 from hgmf.nn.grounding.sentence_classifier import SentenceClassifier
 from hgmf.nn.grounding.sentences import END, trim, within
+from hgmf.nn.option_checks import check_counts, check_weights
 from hgmf.nn.reservoir import Reservoir
 from hgmf.nn.task import Task
 
@@ -60,10 +61,9 @@ class TextGrounding(Stage):
         finish_steps: int = 100,
     ) -> None:
         super().__init__()
-        if min(align_weight, explain_weight, finish_steps) < 0:
-            raise ValueError("grounding: align_weight, explain_weight and finish_steps must not be negative")
-        if min(channels, generator_rows) < 1:
-            raise ValueError("grounding: channels and generator_rows must be at least 1")
+        check_weights("grounding", align_weight=align_weight, explain_weight=explain_weight)
+        check_counts("grounding", 0, finish_steps=finish_steps)
+        check_counts("grounding", 1, channels=channels, generator_rows=generator_rows)
         if text_channels is None and align_weight and not explain_weight:
             raise ValueError("grounding: the self-supervised encoder needs explain_weight > 0")
         self.task = task
@@ -106,7 +106,9 @@ class TextGrounding(Stage):
             embedded = self.embedder(cast(Tensor, draft.features)[rows]).detach()
             kept.add(embedded, supervision.target[rows], supervision.side[SENTENCES][rows])
         if kept.columns:
-            self._finish(*(column.to(embedded.device) for column in kept.columns))
+            device = embedded.device
+            with torch.random.fork_rng([device] * (device.type == "cuda")):  # so no later draw depends on it
+                self._finish(*(column.to(device) for column in kept.columns))
 
     def write(self, features: Tensor, belief: Tensor) -> Tensor:
         """Decodes a sentence per row, greedily, from its features and the class that ``belief`` predicts."""

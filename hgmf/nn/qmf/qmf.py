@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from hgmf.nn.encoders.encoding import Draft, Supervision
 from hgmf.nn.encoders.stage import Stage
 from hgmf.nn.grouped_linear import GroupedLinear
+from hgmf.nn.option_checks import check_switches, check_weights
 from hgmf.nn.qmf.loss_history import LossHistory, ranking_loss
 from hgmf.nn.qmf.typicality import MIN_ROWS, Typicality
 from hgmf.nn.reservoir import Reservoir
@@ -74,6 +75,8 @@ class QMF(Stage):
         typicality: bool = True,
     ) -> None:
         super().__init__()
+        check_weights("qmf", ranking_weight=ranking_weight)
+        check_switches("qmf", margin=margin, typicality=typicality)
         self.task, self.ranking_weight, self.margin = task, ranking_weight, margin
         self.has_classes = isinstance(task, Multiclass)
         outputs = task.channels + (0 if self.has_classes else task.num_classes)

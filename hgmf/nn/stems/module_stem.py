@@ -1,5 +1,7 @@
 """A user's own network as a stem."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -11,7 +13,12 @@ from hgmf.nn.stems.padding import masked
 def module_tokens(module: nn.Module, x: Tensor) -> Tensor:
     """Runs a module and reads its output, or the first of several, as ``[rows, length, width]``."""
     output = module(x)
-    output = output if isinstance(output, Tensor) else output[0]
+    if isinstance(output, Mapping):  # as the models of `transformers` return
+        output = tuple(output.values())
+    if isinstance(output, tuple | list) and output:
+        output = output[0]
+    if not isinstance(output, Tensor):
+        raise ValueError(f"the module must return a tensor, not {type(output).__name__}")
     if output.dim() not in (2, 3, 4) or len(output) != len(x):
         raise ValueError(f"the module must return 2 to 4 axes, rows first, not {list(output.shape)}")
     if output.dim() == 4:

@@ -42,7 +42,8 @@ def test_draws_have_the_spread_within_a_class_that_expected_values_lack(model):
     rows = np.isnan(X["v0"]).all(1) & (y == 1)
     assert model.recover(X)["v0"][rows].std() < 5
     assert model.recover(X, sample=True)["v0"][rows].std() == pytest.approx(10, rel=0.25)
-    first, again, other = (model.recover(X, sample=True, random_state=seed)["v0"] for seed in (1, 1, 2))
+    seeds = 1, np.int64(1), 2
+    first, again, other = (model.recover(X, sample=True, random_state=seed)["v0"] for seed in seeds)
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 

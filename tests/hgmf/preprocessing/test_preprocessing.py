@@ -133,7 +133,7 @@ def test_a_users_module_is_copied_and_must_be_passed_again_at_load():
     stem(whole_batch(fitted, data)[0]).states.square().sum().backward()
     assert fitted.trainable and module.weight.grad is None
     assert stem.module.weight.grad.any() and stem.module.weight.lr_scale == 0.5
-    with pytest.raises(ValueError, match="'x' used your own module"):
+    with pytest.raises(ValueError, match="'x' used your own module: pass it again in `modalities`"):
         Preprocessing.from_state(fitted.state())
 
 

@@ -117,7 +117,8 @@ def test_fine_tuning_trains_a_slow_copy_and_keeps_its_batch_statistics(resnet, i
 
 @pytest.mark.parametrize("network", ["pretrained", "cnn"])
 @pytest.mark.parametrize("fault", ["missing", "not an image", "truncated", "huge"])
-def test_a_bad_image_is_named_by_row_and_id(resnet, images, network, fault):
+def test_an_image_damaged_after_reading_is_named_by_row_and_id(resnet, images, network, fault):
+    data = MultimodalData({"photo": images, "x": np.eye(6)}, ids=list("abcdef"))
     path = images[4]
     if fault == "missing":
         path.unlink()
@@ -125,7 +126,6 @@ def test_a_bad_image_is_named_by_row_and_id(resnet, images, network, fault):
         pillow.new("1", (9000, 9000)).save(path)
     else:
         path.write_bytes(path.read_bytes()[:200] if fault == "truncated" else b"words")
-    data = MultimodalData({"photo": images, "x": np.eye(6)}, ids=list("abcdef"))
     options = {"model": resnet} if network == "pretrained" else {"network": "cnn"}
     with pytest.raises(ValueError, match=r"'photo', row 4 \(id 'e'\).*4\.png"):
         Preprocessing.fit(data, {"photo": options})

@@ -106,6 +106,15 @@ def test_a_readout_finds_the_conditional_mean_and_draws_with_the_local_covarianc
     assert narrow.std() < 0.15
 
 
+def test_draws_keep_the_skew_and_the_tail_of_the_residuals():
+    x, rare = torch.rand(1000, 1), torch.rand(1000, 1) < 0.1
+    readout = Readout()
+    readout.fit(x, 10.0 * rare, torch.ones(1000, dtype=torch.bool))
+    drawn = readout(torch.rand(4000, 1), torch.Generator().manual_seed(0))
+    assert torch.minimum(drawn.abs(), (drawn - 10).abs()).max() < 0.5
+    assert (drawn > 5).float().mean() == pytest.approx(0.1, abs=0.04)
+
+
 def test_a_readout_ignores_features_that_help_only_on_memorised_rows():
     y, held_out = torch.randn(600, 1), torch.arange(600) < 200
     x = torch.where(held_out[:, None], torch.randn(600, 1), y)

@@ -168,7 +168,7 @@ def test_training_teaches_the_generator_the_sentence_of_each_prediction(kind):
     ("options", "message"),
     [
         ({"text_channels": None, "explain_weight": 0}, "self-supervised encoder needs"),
-        ({"align_weight": -1}, "must not be negative"),
+        ({"align_weight": -1}, "align_weight must be a finite number of at least 0"),
         ({"generator_rows": 0}, "at least 1"),
     ],
 )

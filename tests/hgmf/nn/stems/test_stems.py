@@ -36,3 +36,14 @@ def test_a_module_with_batch_normalisation_trains_on_any_number_of_rows():
     for rows in (0, 1, 5):
         assert stem(torch.randn(rows, 3)).states.isfinite().all()
     assert stem.module.num_batches_tracked == 1
+
+
+@pytest.mark.parametrize("wrap", [lambda x: (x, None), lambda x: {"states": x, "other": None}])
+def test_the_first_of_a_modules_outputs_is_used_and_must_be_a_tensor(wrap):
+    x, stem = torch.randn(2, 3), ModuleStem(nn.Identity(), 3, 4)
+    expected = stem(x).states
+    stem.module.forward = wrap
+    torch.testing.assert_close(stem(x).states, expected)
+    stem.module.forward = lambda x: wrap(x.numpy())
+    with pytest.raises(ValueError, match="must return a tensor, not ndarray"):
+        stem(x)

@@ -1,6 +1,7 @@
 from . import data as data
 from . import evaluation as evaluation
 from . import nn as nn
+from . import settings as settings
 from .classifier import HGMFClassifier as HGMFClassifier
 from .data.multimodal_data import MultimodalData as MultimodalData
 from .evaluation.sweep import evaluate as evaluate

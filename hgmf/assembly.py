@@ -1,7 +1,7 @@
 """From settings to an untrained encoder and core."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from hgmf.methods import dicmor, grounding, qmf, transformer
@@ -25,7 +25,10 @@ PUBLISHED_TOKEN_CHANNELS = 16
 
 def check_combination(settings: Settings, num_modalities: int, num_samples: int) -> None:
     """Refuses settings that do not go together or do not suit the size of the data, before any work."""
-    unknown = set(settings.method_options or {}) - set(METHODS)
+    options = settings.method_options or {}
+    if not isinstance(options, Mapping) or not all(isinstance(given, Mapping) for given in options.values()):
+        raise ValueError(f"method_options takes a dict of options for each method, not {options!r}")
+    unknown = set(options) - set(METHODS)
     if unknown:
         raise ValueError(f"method_options has no method {sorted(unknown)[0]!r}; it takes {METHODS}")
     if _uses_stages(settings) and settings.encoder not in ("auto", "factor", "transformer"):
@@ -50,9 +53,8 @@ def assemble(settings: Settings, context: Context) -> tuple[Encoder, EvidenceCor
     encoder = _encoder(settings, context)
     if settings.encoder == "published" and settings.num_layers:
         return encoder, _call(_published_core, settings, "published", settings, context)
-    sources = encoder.num_sources if isinstance(encoder, KernelEncoder) else None
-    count = len(context.preprocessing.names)
-    return encoder, EvidenceCore(context.task, count, sources, settings.num_layers, settings.backend)
+    count, self_training = len(context.preprocessing.names), isinstance(encoder, KernelEncoder)
+    return encoder, EvidenceCore(context.task, count, self_training, settings.num_layers, settings.backend)
 
 
 def _encoder(settings: Settings, context: Context) -> Encoder:
@@ -61,6 +63,11 @@ def _encoder(settings: Settings, context: Context) -> Encoder:
     preprocessing, channels, outputs = context.preprocessing, context.channels, context.task.channels
     count = len(preprocessing.names)
     if is_closed_form(settings, preprocessing):
+        for part in preprocessing.parts:
+            if part.module is not None or part.options.get("finetune"):
+                raise ValueError(
+                    f"modality {part.name!r} needs gradients, so encoder='kernel' cannot train it"
+                )
         return KernelEncoder(count, context.task)
     if settings.encoder == "published":
         fusion = OuterProductFusion(count, PUBLISHED_TOKEN_CHANNELS, channels, outputs)

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from torch import Tensor
 
 from hgmf.estimator import HGMFEstimator
-from hgmf.targets import Labels, Targets, resolve_minus_one
+from hgmf.targets import Labels, Targets, class_labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -51,8 +51,12 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
         """The probability of each of ``classes_`` for new samples."""
         return self.predict_beliefs(X)
 
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on the labelled samples, as new ones. ``X`` and ``y`` are joined as in ``fit``."""
+        return super().score(*self._scored(X, y, sample_weight))
+
     def _labels(self, y: Labels) -> Labels:
-        return resolve_minus_one(y, self.minus_one)
+        return class_labels(y, self.minus_one)
 
     def _code(self, y: Labels) -> tuple[Targets, Tensor]:
         return Targets.of_classes(y, self.class_weight)

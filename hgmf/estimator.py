@@ -14,9 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from hgmf.assembly import check_combination
+from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.explanation.explainable import Explainable
 from hgmf.methods import dicmor, grounding
+from hgmf.model import isolated_torch
 from hgmf.settings import Settings, check_device, check_settings, plain_settings
 from hgmf.side_text import text_by_row
 from hgmf.targets import Labels, Targets
@@ -25,6 +27,7 @@ from hgmf.training.fitting import fit_model
 from hgmf.training.interrupt import deferred_interrupt
 from hgmf.training.ranks import from_first_rank, rank
 from hgmf.training.trainer import Trainer
+from hypergraph.alignment import is_one_matrix
 from hypergraph.hypernode_graph import HypernodeGraph
 
 
@@ -35,6 +38,7 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         model_: The networks and the stored graph.
         schema_: Each modality's kind, columns and width.
         ids_: The ids of the samples given to ``fit``, in the order of the results; ``None`` without ids.
+        labelled_: Whether each of them had a label.
         history_: The losses of each epoch of each phase.
         beliefs_: The probabilities or outputs of those samples, ``[samples, classes or outputs]``.
         held_out_: The same while a labelled sample's own label was hidden; NaN where it never was.
@@ -66,12 +70,15 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
             validation = given if validation is None and given.any() else validation
         labels = self._labels(labels)
         targets, target = self._code(labels)
+        check_limit(
+            target.numel() * (data.shape[1] + 1), MAX_EVIDENCE, "samples x classes x (modalities + 1)"
+        )
         lines = text_by_row(text, labels, data.ids, wanted=self.grounding is not None)
         mask = _validation_mask(validation, len(data))
 
         device = check_device(self.device)
         seed = from_first_rank(int(check_random_state(self.random_state).randint(2**31)))
-        with torch.random.fork_rng([device] * (device.type == "cuda")), deferred_interrupt() as stop:
+        with isolated_torch(device), deferred_interrupt() as stop:
             trainer = Trainer(seed, device, self.verbose, stop)
             if self.checkpoint is not None:
                 digest = self._fingerprint(data, target, lines, mask)
@@ -82,9 +89,10 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
             if trainer.checkpoint:
                 trainer.checkpoint.write()
             if fit.model.graph is not None and labels.ndim == 1:
-                fit.model.graph.set_labels(labels.to_numpy())
+                fit.model.graph.set_labels(labels.to_numpy(), continuous=targets.kind == "regression")
             self.model_, self.targets_, self.schema_, self.ids_ = fit.model, targets, data.schema, data.ids
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
+            self.labelled_ = ~target.isnan().any(1).numpy()
             self.beliefs_, self.held_out_ = targets.beliefs(fit.scores), targets.beliefs(fit.held_out)
         return self
 
@@ -101,10 +109,15 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
     @property
     def fusion_layer_(self) -> int:
         """The layer, counted from 0, at which the transformer starts to fuse the modalities."""
-        return self.model_.encoder.stages["fusion"].fusion_layer  # type: ignore[index, union-attr, return-value]
+        if self.settings_["encoder"] != "transformer":
+            raise AttributeError("fusion_layer_ exists only after a fit with encoder='transformer'")
+        return self._stage("fusion", "encoder='transformer'").fusion_layer
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predicts new samples, each attached to the stored graph on its own, without retraining."""
+        """Predicts new samples, each attached to the stored graph on its own, without retraining.
+
+        Tables are joined by id, and ``match(X).ids`` gives the order of the results.
+        """
         beliefs = self.predict_beliefs(X)
         return self.targets_.decisions(beliefs)
 
@@ -118,9 +131,18 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         data = self.match(X)
         return self.model_(data)[1].numpy()
 
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> np.ndarray:
+        """Fits, and returns the fused embedding of each sample, in the order of the other results."""
+        data = MultimodalData(X, y)
+        return self.fit(data, None if y is None else data.y, **params).transform(data)
+
     def match(self, X: Any) -> MultimodalData:
         """Returns ``X`` with its modalities and columns in the order of training, matched by name."""
         check_is_fitted(self)
+        if len(self.schema_) > 1 and is_one_matrix(X):
+            raise ValueError(
+                f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
+            )
         return MultimodalData(X).match(self.schema_)
 
     def recover(self, X: Any, sample: bool = False, random_state: int | None = None) -> dict[str, Any]:
@@ -177,6 +199,16 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
     def _labels(self, y: Labels) -> Labels:
         return y
 
+    def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[MultimodalData, Labels, Any]:
+        """The arguments of ``score``, joined by id and without the unlabelled samples."""
+        data = MultimodalData(X, y)
+        if data.y is None:
+            raise ValueError("score needs labels: pass y")
+        labels = self._labels(data.y)
+        known = pd.DataFrame(labels).notna().all(axis=1).to_numpy()
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known[: len(sample_weight)]]
+        return data[known], labels[known].infer_objects(), weights
+
     def _code(self, y: Labels) -> tuple[Targets, Tensor]:
         raise NotImplementedError
 
@@ -189,9 +221,8 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
     def _fingerprint(self, data: MultimodalData, *labels: Any) -> str:
         """A digest of all that decides the result of a fit."""
         ignored = ("checkpoint", "verbose", "device")
-        settings = {
-            name: repr(value) for name, value in self.get_params(deep=False).items() if name not in ignored
-        }
+        settings = {name: repr(value) for name, value in plain_settings(self).items() if name not in ignored}
+        settings["modules"] = repr((self.encoder, self.modalities))
         modalities = {name: (m.values, m.index) for name, m in data.modalities.items()}
         arrays = [part.numpy() if isinstance(part, Tensor) else part for part in labels]
         return joblib.hash((settings, modalities, arrays))

@@ -1,6 +1,7 @@
 """A whole model: preprocessing, encoder, graph and core."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,18 @@ from hgmf.nn.task import Task
 from hgmf.preprocessing import Preprocessing
 from hgmf.settings import Settings
 from hypergraph.hypernode_graph import HypernodeGraph
+
+
+@contextmanager
+def isolated_torch(device: torch.device) -> Iterator[None]:
+    """Builds networks in float32, and leaves the caller's random numbers and default dtype as they were."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.random.fork_rng([device] * (device.type == "cuda")):
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
 
 
 class Model(nn.Module):
@@ -94,7 +107,7 @@ class Model(nn.Module):
         """Restores what :meth:`state` returned, on the CPU."""
         preprocessing = Preprocessing.from_state(tree["preprocessing"], settings.modalities)
         shape = settings.hidden_channels, settings.dropout, tree["num_rows"]
-        with torch.random.fork_rng([]):
+        with isolated_torch(torch.device("cpu")):
             model = cls(settings, Context(preprocessing, task, *shape, memory=tree["memory"]))
         model.load_state_dict(tree["weights"])
         model.graph = tree["graph"] and HypernodeGraph.from_state(tree["graph"])

@@ -17,7 +17,7 @@ from hgmf.targets import Targets
 from hypergraph import storage
 
 ESTIMATORS: dict[str, type[HGMFEstimator]] = {"classifier": HGMFClassifier, "regressor": HGMFRegressor}
-FITTED = ("schema_", "history_", "seed_", "beliefs_", "held_out_")
+FITTED = ("schema_", "history_", "seed_", "labelled_", "beliefs_", "held_out_")
 
 
 def save(estimator: HGMFEstimator, path: str | os.PathLike[str]) -> None:

@@ -1,5 +1,7 @@
 """The regressor."""
 
+from typing import Any
+
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from torch import Tensor
 
@@ -19,6 +21,10 @@ class HGMFRegressor(MultiOutputMixin, RegressorMixin, HGMFEstimator):
         >>> model.predict({"a": [[0.5]], "b": [[0.25]]}).round().tolist()
         [5.0]
     """
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R² on the labelled samples, as new ones. ``X`` and ``y`` are joined as in ``fit``."""
+        return super().score(*self._scored(X, y, sample_weight))
 
     def _code(self, y: Labels) -> tuple[Targets, Tensor]:
         return Targets.of_numbers(y)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.summary import Summary, summarize
 from hgmf.estimator import HGMFEstimator
 from hgmf.explanation import importance
@@ -45,7 +44,7 @@ def write_report(
     if len(data) != len(model.beliefs_) or (named and not model.ids_.equals(data.ids)):  # type: ignore[union-attr]
         raise ValueError("a report needs the samples that the model was fitted on, in the same order")
     summary, graph = summarize(data), model.graph_
-    shuffled, unseen = np.random.default_rng(0).permutation(len(data)), _unseen(model, data)
+    shuffled, unseen = np.random.default_rng(0).permutation(len(data)), ~model.labelled_
     batch = model.model_.batches(data[:1]).size
     drawn = shuffled[: min(int(DRAWN * batch), MAX_DRAWN)]
     weighed = shuffled[np.argsort(~unseen[shuffled], kind="stable")][: min(int(WEIGHED * batch), MAX_WEIGHED)]
@@ -78,17 +77,6 @@ def write_report(
     )
     with atomic_path(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
-
-
-def _unseen(model: HGMFEstimator, data: MultimodalData) -> np.ndarray:
-    """Which samples' labels training did not see."""
-    unseen = np.isnan(model.held_out_).all(1)
-    if model.graph_ is not None and model.graph_.lookup.classes:
-        return model.graph_.lookup.codes < 0
-    if data.y is None:
-        return unseen
-    test = data.meta["split"].isin(["test"]).to_numpy() if "split" in data.meta else False
-    return unseen & (pd.DataFrame(data.y).isna().all(axis=1).to_numpy() | test)
 
 
 def _examples(model: HGMFEstimator, rows: np.ndarray) -> dict[int, str]:

@@ -39,15 +39,16 @@ class Settings:
         modalities: For any modality, a dict of options or an ``nn.Module`` that reads it.
         method_options: For ``"dicmor"``, ``"qmf"``, ``"transformer"``, ``"grounding"`` or ``"published"``,
             a dict of options.
-        hidden_channels: The width of a neural encoder. This and the next eight apply to those alone.
+        hidden_channels: The width of a neural encoder. This and the next seven apply to those alone.
         dropout: The dropout rate.
         modality_dropout: The chance that training hides a modality of a sample.
         lr: AdamW's learning rate.
         weight_decay: AdamW's weight decay.
         max_epochs: The most passes over the labelled rows, each of at most 200 batches.
         patience: The number of epochs without a better validation loss after which training stops.
-        batch_size: The labelled rows in a batch; ``None`` chooses by their number.
         validation_fraction: The share of the labels that the encoder is validated on.
+        batch_size: The labelled rows in a batch; ``None`` chooses by their number. Graph layers take at
+            least about 1,000.
         backend: That of :class:`~hgmf.nn.MBGATConv`.
         device: A torch device, such as ``"cuda"``.
         checkpoint: A file in which training keeps its progress, and from which it resumes.

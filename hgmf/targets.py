@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -50,7 +51,7 @@ class Targets:
         if isinstance(class_weight, str) and class_weight == "balanced":
             weights = compute_class_weight("balanced", classes=np.arange(len(names)), y=codes)
             class_weight = dict(zip(names.tolist(), weights))
-        target = torch.zeros(len(y), len(names))
+        target = torch.zeros(len(y), len(names), dtype=torch.float32)
         target[~known], target[np.flatnonzero(known), codes] = torch.nan, 1
         return cls("multiclass", names, _log_weights(class_weight, names), np.ones(len(names))), target
 
@@ -83,14 +84,16 @@ class Targets:
         return beliefs[:, 0] if len(self.names) == 1 else beliefs
 
 
-def resolve_minus_one(y: Labels, minus_one: str | None) -> Labels:
-    """Returns ``y`` with -1 made NaN if it marks unlabelled rows, and refuses to guess which it means."""
+def class_labels(y: Labels, minus_one: str | None) -> Labels:
+    """Returns ``y`` as numbers or text, with -1 made NaN if it marks unlabelled rows. That is not guessed."""
     if minus_one not in (None, "class", "unlabelled"):
         raise ValueError(f"minus_one must be 'class', 'unlabelled' or None, not {minus_one!r}")
-    marked = y.isin([-1])
+    if y.ndim == 1 and not pd.api.types.is_numeric_dtype(y):
+        y = y.astype(object).map(_plain_label, na_action="ignore")
+    marked = y.isin([-1, "-1"])
     if minus_one == "unlabelled":
         return y.mask(marked)
-    if minus_one is None and y.ndim == 1 and marked.any() and set(y.dropna()) != {-1, 1}:
+    if minus_one is None and y.ndim == 1 and marked.any() and set(y.dropna()) not in ({-1, 1}, {"-1", "1"}):
         raise ValueError(
             f"y holds -1 ({_where(y, marked.to_numpy())}), which may be a class or mark an unlabelled sample:"
             " set minus_one to 'class' or 'unlabelled'"
@@ -103,6 +106,8 @@ def _classes(y: pd.Series, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _need_labels(known)
     codes, distinct = pd.factorize(y[known])
     found = distinct.tolist()
+    blank = np.array([isinstance(value, str) and value.strip().lower() in ("", "nan") for value in found])
+    _refuse(y[known], blank[codes], "y is the text '' or 'nan'; mark unlabelled samples with None")
     if len({isinstance(value, str) for value in found}) > 1:
         raise ValueError("y mixes text and numbers: mark unlabelled samples with None or NaN")
     names = np.array(found)
@@ -117,6 +122,15 @@ def _classes(y: pd.Series, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     check_limit(len(names), MAX_CLASSES, "classes in y")
     order = names.argsort()
     return names[order], order.argsort()[codes]
+
+
+def _plain_label(value: Any) -> Any:
+    """Numbers and text stay as they are. Bytes, dates, intervals and the like become text."""
+    if isinstance(value, Real | np.bool_ | str):
+        return value
+    if isinstance(value, list | tuple | set | np.ndarray):
+        raise ValueError("y holds lists: for several labels, give a column of 0 and 1 per label")
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _numbers(y: pd.DataFrame, complaint: str) -> np.ndarray:
@@ -137,11 +151,11 @@ def _log_weights(class_weight: Any, names: np.ndarray) -> np.ndarray:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
     weights = dict.fromkeys(names.tolist(), 1.0)
     for name, weight in (class_weight or {}).items():
-        if name not in weights or not 0 < weight < np.inf:
+        if name not in weights or not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
             raise ValueError(
                 f"class_weight needs classes of y and positive weights, not {name!r}: {weight!r}"
             )
-        weights[name] = weight
+        weights[name] = float(weight)
     return np.log(list(weights.values()))
 
 

@@ -67,6 +67,11 @@ def named_inputs(X: Any) -> dict[str, Any]:
     return inputs
 
 
+def is_one_matrix(X: Any) -> bool:
+    """Whether ``X`` is a bare array or a list of rows, which does not say what modality it is."""
+    return isinstance(X, np.ndarray) or (isinstance(X, list | tuple) and _is_list_of_samples(X))
+
+
 def _is_list_of_samples(items: list | tuple) -> bool:
     first = next((item for item in items if item is not None), None)
     if isinstance(first, list | tuple):

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 MIN_COUNT_WIDTH = 50
 MAX_COUNT_DENSITY = 0.3
 MAX_COUNT_COLUMNS = 50_000
-MIN_SKEW = 0.4
+POWERS = (1.0, 0.5, 0.1)  # for any values, for those of at least 0, and for positive ones
+BEARABLE_SKEWS = (0.4, 1.0, np.inf)
 TAIL = 2.0
 CLIP = 0.01
 
@@ -25,12 +26,13 @@ class Standardiser(NamedTuple):
     """Z-scores with logarithmic tails, so that a few wild values cannot drown a column or a row.
 
     Attributes:
-        root: Whether square roots are taken first, as suits histograms and other skewed magnitudes.
+        power: What values are raised to first: 1/2 for histograms and other skewed magnitudes, and 1/10,
+            which is nearly a logarithm, for positive values that stay very skewed after that.
         mean: Each column's mean, with the extremes clipped.
         scale: The inverse of its standard deviation, likewise; 0 for a constant column.
     """
 
-    root: bool
+    power: float
     mean: np.ndarray
     scale: np.ndarray
 
@@ -38,16 +40,19 @@ class Standardiser(NamedTuple):
     def fit(cls, values: Any) -> Self:
         """Fits on the values that are not NaN."""
         x = _dense(values)
-        mean, scale = _moments(x)
-        z = np.nan_to_num((x - mean) * scale)[:, scale > 0]
-        root = bool(z.size and not (x < 0).any() and np.median((z * z * z).mean(0)) > MIN_SKEW)
-        return cls(root, *(_moments(np.sqrt(x)) if root else (mean, scale)))
+        for power, bearable in zip(POWERS[: 1 + (not (x < 0).any()) + (not (x <= 0).any())], BEARABLE_SKEWS):
+            raised = x**power
+            mean, scale = _moments(raised)
+            z = np.nan_to_num((raised - mean) * scale)[:, scale > 0]
+            if not z.size or np.median((z * z * z).mean(0)) <= bearable:
+                break
+        return cls(power, mean, scale)
 
     def apply(self, values: Any) -> np.ndarray:
         """Returns a dense float64 array."""
         x = _dense(values)
-        if self.root:
-            x = np.sign(x) * np.sqrt(np.abs(x))
+        if self.power != 1:
+            x = np.sign(x) * np.abs(x) ** self.power
         z = (x - self.mean) * (self.scale / TAIL)
         z[np.isnan(z)] = 0
         return TAIL * np.arcsinh(z, out=z)

@@ -91,11 +91,12 @@ class HypernodeGraph(Data):
         """
         return Attachment(*(part.to(self.edge_index.device) for part in self.search.attach(X, exclude)))
 
-    def set_labels(self, y: Any) -> None:
+    def set_labels(self, y: Any, continuous: bool = False) -> None:
         """Stores labels for tables, diagnostics and plots. Fractional numbers are put in quartiles.
 
         Args:
             y: One label per node, NaN or None if unknown; or a Series indexed by id.
+            continuous: Whether whole numbers go in quartiles too.
         """
         if self.ids is not None and label_ids(y) is not None:
             y = y.set_axis(text_ids(y.index, "y")).reindex(self.ids)
@@ -104,7 +105,7 @@ class HypernodeGraph(Data):
                 f"y needs one label for each of {self.num_nodes} samples, not shape {np.shape(y)}"
             )
         labels = pd.Series(np.asarray(y, dtype=object)).convert_dtypes()
-        if pd.api.types.is_float_dtype(labels):
+        if continuous or pd.api.types.is_float_dtype(labels):
             labels = pd.qcut(labels.astype(float), 4, duplicates="drop").cat.rename_categories(str)
         codes, classes = pd.factorize(labels, sort=True)
         self.y, self.classes = torch.as_tensor(codes, device=self.present.device), classes.tolist()

@@ -34,7 +34,10 @@ if __name__ == "__main__":
     train, new = ({name: x[rows] for name, x in X.items()} for rows in (slice(40), slice(40, None)))
     graph = build_graph(train, k=4)
     graph.save(FOLDER / f"v{VERSION}_graph.hgmf")
-    record = {"X": {name: x.tolist() for name, x in new.items()}, "graph": graph.attach(new).edge_index.tolist()}
+    record = {
+        "X": {name: x.tolist() for name, x in new.items()},
+        "graph": graph.attach(new).edge_index.tolist(),
+    }
     for name, settings in MODELS.items():
         text = {0: "A low sample.", 1: "A high sample."} if "grounding" in settings else None
         model = HGMFClassifier(**SMALL, **settings).fit(train, y[:40], text=text)

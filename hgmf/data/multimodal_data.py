@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from hgmf.data.checks import check_modalities
 from hgmf.data.schema import Schema, conform, describe, name_some
@@ -182,12 +183,22 @@ def _label_ids(X: Any, y: Any) -> pd.Index | None:
     given = [other for other in indexes if not is_default_index(other)]
     if index is not None and selects_from(given, len(index)):
         return index
-    if given and not all(other.isin(indexes[0]).all() for other in given if indexes[0] is given[0]):
-        raise ValueError("the tables list different ids, so y needs ids too: pass a Series indexed by id")
+    if given and indexes[0] is given[0] and not all(_in_order(other, given[0]) for other in given):
+        raise ValueError(
+            "the tables list different ids or orders, so y needs ids too: pass a Series indexed by id"
+        )
     return None
 
 
+def _in_order(some: pd.Index, whole: pd.Index) -> bool:
+    return whole[whole.isin(some)].equals(some)
+
+
 def _as_targets(y: Any) -> pd.Series | pd.DataFrame:
+    if sp.issparse(y):
+        y = y.toarray()
+    if np.ma.isMaskedArray(y):
+        y = y.tolist()  # None where masked
     if not isinstance(y, _PANDAS):
         # A list goes through objects, or NumPy would turn a NaN among strings into "nan".
         array = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)

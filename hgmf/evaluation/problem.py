@@ -9,7 +9,7 @@ from hgmf.classifier import HGMFClassifier
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.estimator import HGMFEstimator
 from hgmf.regressor import HGMFRegressor
-from hgmf.targets import Labels, resolve_minus_one
+from hgmf.targets import Labels, class_labels
 
 FEW_CLASSES = 20
 
@@ -47,7 +47,7 @@ def labels_for(model: HGMFEstimator, data: MultimodalData) -> tuple[str, Labels]
     y = _given_labels(data)
     if not isinstance(model, HGMFClassifier):
         return "regression", y
-    return "multiclass" if y.ndim == 1 else "multilabel", resolve_minus_one(y, model.minus_one)
+    return "multiclass" if y.ndim == 1 else "multilabel", class_labels(y, model.minus_one)
 
 
 def is_labelled(y: Labels) -> np.ndarray:

@@ -81,7 +81,7 @@ def account(
         neighbours=no_neighbours()
         if case is None
         else neighbour_table(case, encoding, targets, stored, channel),
-        notes=_notes(case, row, beliefs.iloc[channel]),
+        notes=_notes(case, row, row >= 0 and estimator.labelled_[row], beliefs.iloc[channel]),
     )
 
 
@@ -105,7 +105,7 @@ def _features(case: Cases, focus: Focus, schema: Schema, top: int) -> pd.DataFra
     return pd.DataFrame(sorted(rows, key=lambda row: -abs(row[-1]))[:top], columns=FEATURE_COLUMNS)
 
 
-def _notes(case: Cases | None, row: int, belief: pd.Series) -> list[str]:
+def _notes(case: Cases | None, row: int, labelled: bool, belief: pd.Series) -> list[str]:
     notes = []
     if case is None or case.values is None:
         notes.append("For modalities and features, pass the data as well: explain(sample, X).")
@@ -117,6 +117,6 @@ def _notes(case: Cases | None, row: int, belief: pd.Series) -> list[str]:
             f"{seen} With that label hidden, it gave {belief['held_out']:.3g} in place of"
             f" {belief['with_graph']:.3g}."
         )
-    elif row >= 0 and case is not None and case.model.graph is not None:
-        notes += [seen] * bool(case.model.graph.lookup.codes[row] >= 0)
+    elif labelled:
+        notes.append(seen)
     return notes

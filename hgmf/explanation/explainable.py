@@ -33,6 +33,7 @@ class Explainable:
     ids_: pd.Index | None
     beliefs_: np.ndarray
     held_out_: np.ndarray
+    labelled_: np.ndarray
 
     def explain(self, sample: Any, X: Any = None, *, target: Any = None, top: int = 10) -> Explanation:
         """Accounts for one prediction: its modalities, features and neighbours, and the graph's part.

@@ -40,7 +40,7 @@ def pass_beliefs(
     leads to its score, its neighbours' beliefs included.
 
     Args:
-        core: The core, whose ``mean`` and ``reliability`` are set.
+        core: The core, prepared, and with ``mean`` and ``reliability`` set.
         refit: From centred beliefs, or ``None`` at first, to every episode's evidence.
         present: ``[N, modalities]``.
         graph: The graph, if any layer reads it.
@@ -52,7 +52,6 @@ def pass_beliefs(
         Every node's scores in every episode, ``[episodes, N, channels]``.
     """
     task, scored, size = core.task, episodes.scored, len(present)
-    core.prepare(present, episodes.labelled, graph)
 
     def gather(rows: Tensor, episode: Tensor | None = None) -> Neighbourhood | None:
         if graph is None:
@@ -64,7 +63,8 @@ def pass_beliefs(
         return Neighbourhood.gather(stored, edges, present[rows], reliability, episode)
 
     count = min(MAX_BATCHES, math.ceil(len(scored) / max(BATCH_SIZE, batch_size or 0)))
-    seeds = [scored[start::count] for start in range(count)]
+    shuffled = scored[torch.randperm(len(scored))]
+    seeds = [shuffled[start::count] for start in range(count)]
     around_seeds = [gather(rows, episodes.fold[rows]) for rows in seeds]
     chunks = torch.arange(size, device=present.device).split(CHUNK_CELLS // present.shape[1])
     around_all = gather(chunks[0]) if len(chunks) == 1 else None

@@ -102,12 +102,14 @@ def fit_model(
         if isinstance(model.encoder, KernelEncoder):
             values = [torch.from_numpy(m.take()).to(trainer.device) for m in batches.embedded.values()]
             refit = model.encoder.solve(values, present, episodes)
+            informative = model.encoder.informative.sum().item()
         else:
             lessons = EncoderObjective(
                 model.encoder, task, batches, episodes, context.side, settings.batch_size
             )
             trainer.run("encoder", lessons, schedule)
-            refit = _settle(lessons, core, batches)
+            refit, informative = _settle(lessons, core, batches), 0.0
+        core.prepare(present, episodes.labelled, model.graph, informative)
         scores = pass_beliefs(core, refit, present, model.graph, episodes, trainer, settings.batch_size)
     held_out = torch.full_like(scores[-1], torch.nan)
     held_out[episodes.scored] = episodes.held_out(scores)

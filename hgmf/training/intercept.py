@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from hgmf.nn.episodes import Episodes
+from hgmf.nn.subsample import subsample
 from hgmf.nn.task import Task
 
 MAX_ROWS = 20_000
@@ -22,8 +23,8 @@ def fit_intercept(scores: Tensor, task: Task, episodes: Episodes) -> Tensor:
     scores = scores + prior
     held_out = episodes.held_out(scores)
     scores[:, episodes.scored] = held_out
-    step = -(-scores.shape[1] // MAX_ROWS)
-    scores, unlabelled = scores[:, ::step], ~episodes.labelled[::step]
+    rows = subsample(torch.arange(scores.shape[1], device=scores.device), MAX_ROWS)
+    scores, unlabelled = scores[:, rows], ~episodes.labelled[rows]
     goal = (
         prior
         + _drift(task, task.belief(held_out), task.belief(scores[-1, unlabelled])) * unlabelled.float().mean()

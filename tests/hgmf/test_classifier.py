@@ -12,9 +12,11 @@ from sklearn.metrics import f1_score, log_loss, recall_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from torch import nn
 
+import hgmf
 from hgmf import HGMFClassifier, MultimodalData
 from hgmf.data import hide_cells, load_handwritten
 from hgmf.nn import Encoder, Encoding
+from hgmf.training import intercept
 
 
 def first(y, count):
@@ -252,6 +254,23 @@ ONES, TWO = np.arange(8.0).reshape(4, 2), [0, 1, 0, 1]
         ({"a": ONES}, [None] * 4, {}, "no labels"),
         ({"a": ONES}, [0, 1, 0.5, 1], {}, "row 2.*HGMFRegressor"),
         ({"a": ONES}, [0, 1, -1, 1], {}, "minus_one"),
+        ({"a": ONES}, ["a", "b", "-1", "b"], {}, "minus_one"),
+        ({"a": ONES}, np.array(["a", "b", np.nan, "b"]), {}, "row 2.*'nan'"),
+        ({"a": ONES}, pd.Series([["a"], ["a", "b"], [], ["b"]]), {}, "holds lists"),
+        ({"a": ONES}, TWO, {"method_options": {"qmf": 3}}, "method_options"),
+        ({"a": ONES}, TWO, {"class_weight": {0: "a"}}, "class_weight"),
+        (
+            {"a": pd.DataFrame(ONES, list("pqrs")), "b": pd.DataFrame(ONES, list("srqp"))},
+            TWO,
+            {},
+            "needs ids",
+        ),
+        (
+            {"a": ONES},
+            TWO,
+            {"encoder": "kernel", "modalities": {"a": nn.Linear(2, 2)}},
+            "'a' needs gradients",
+        ),
         ({"a": ONES}, TWO, {"k": 1}, "k must be"),
         ({"a": ONES}, TWO, {"encoder": "lstm"}, "encoder must be"),
         ({"a": ONES}, TWO, {"encoder": "kernel", "recovery": "dicmor"}, "need encoder"),
@@ -270,6 +289,17 @@ def test_a_loss_that_is_not_finite_stops_training(blobs):
         HGMFClassifier(encoder="factor", lr=1e30, random_state=0).fit(*blobs())
 
 
+def test_a_bare_matrix_is_not_taken_for_the_first_of_several_modalities():
+    with pytest.raises(ValueError, match="one matrix"):
+        HGMFClassifier().fit([ONES, ONES], TWO).predict([ONES[0], ONES[0]])
+
+
+def test_masked_and_sparse_labels_are_read():
+    masked = np.ma.array([0, 0, 1, 9], mask=[0, 0, 0, 1])
+    assert HGMFClassifier().fit(ONES, masked).classes_.tolist() == [0, 1]
+    assert HGMFClassifier().fit(ONES, sp.csr_array(np.eye(2)[TWO])).transduction_.shape == (4, 2)
+
+
 def test_predicting_needs_a_fit():
     with pytest.raises(NotFittedError):
         HGMFClassifier().predict({"a": ONES})
@@ -277,11 +307,51 @@ def test_predicting_needs_a_fit():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_gives_what_a_cpu_does(settings, blobs, tmp_path):
-    import hgmf
-
     (X, y), (X_new, y_new) = blobs(), blobs(seed=1)
     model = HGMFClassifier(**settings, device="cuda").fit(X, first(y, 100))
     assert model.score(X_new, y_new) > 0.85
     model.save(tmp_path / "model.hgmf")
     on_cpu = hgmf.load(tmp_path / "model.hgmf")
     np.testing.assert_allclose(on_cpu.predict_proba(X_new), model.predict_proba(X_new), atol=1e-2)
+    on_gpu = hgmf.load(tmp_path / "model.hgmf", device="cuda")
+    assert on_gpu.explain(0, X_new).prediction == on_cpu.explain(0, X_new).prediction
+    if model.recovery:
+        np.testing.assert_allclose(on_gpu.recover(X_new)["m0"], on_cpu.recover(X_new)["m0"], atol=1e-2)
+    if model.num_layers:
+        pd.testing.assert_frame_equal(on_gpu.graph_.hyperedge_table(), on_cpu.graph_.hyperedge_table())
+
+
+def test_score_joins_by_id_and_skips_unlabelled_samples(blobs):
+    X, y = blobs(90)
+    ids = pd.Index([f"s{row}" for row in range(90)])
+    frames = {name: pd.DataFrame(x, ids).dropna().sample(frac=1, random_state=0) for name, x in X.items()}
+    labels = pd.Series(first(y, 60), ids)
+    model = HGMFClassifier(random_state=0)
+    assert len(model.fit_transform(frames, labels)) == 90
+    assert model.score(frames, labels) > 0.9
+
+
+@pytest.mark.parametrize(
+    "y", [pd.cut([1, 2, 8, 9], 2), [b"a", b"a", b"b", b"b"], pd.to_datetime(["2020", "2020", "2021", "2021"])]
+)
+def test_other_labels_become_text_that_can_be_saved(y, tmp_path):
+    HGMFClassifier().fit({"a": ONES}, pd.Series(y)).save(tmp_path / "model.hgmf")
+    predicted = hgmf.load(tmp_path / "model.hgmf").transduction_
+    assert predicted.dtype.kind == "U" and predicted[0] == predicted[1] != predicted[2] == predicted[3]
+
+
+def test_labels_that_alternate_row_by_row_stay_balanced(monkeypatch):
+    monkeypatch.setattr(intercept, "MAX_ROWS", 600)
+    y = np.arange(1200) % 2
+    x = np.random.default_rng(0).normal(size=(1200, 2)) + 0.8 * y[:, None]
+    assert HGMFClassifier(random_state=0).fit(x, y).transduction_.mean() == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize("encoder", ["kernel", "factor"])
+def test_torchs_default_dtype_does_not_matter(encoder, blobs):
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert HGMFClassifier(encoder=encoder, max_epochs=8).fit(*blobs()).score(*blobs(seed=1)) > 0.8
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -38,3 +38,10 @@ def test_a_constant_target_is_predicted_as_that_constant():
 def test_bad_targets_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         HGMFRegressor().fit({"a": [[0.0], [1.0]]}, y)
+
+
+def test_a_linear_trend_in_many_columns_needs_few_labels():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 50))
+    y = x @ rng.normal(size=50)
+    assert HGMFRegressor(random_state=0).fit(x[:100], y[:100]).score(x[100:], y[100:]) > 0.96

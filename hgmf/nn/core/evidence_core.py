@@ -28,13 +28,12 @@ class EvidenceCore(FittedBuffers):
     Args:
         task: What is predicted.
         num_modalities: The number of modalities.
-        num_sources: The sources of a self-training encoder's evidence, or ``None`` for plain scores.
+        self_training: Whether the evidence is a :class:`KernelEncoder`'s, rather than plain scores.
         num_layers: The number of layers that read the graph.
         backend: That of :class:`MBGATConv`.
 
     Attributes:
         mean: The mean training target.
-        self_training: Whether the encoder gives a second group of evidence, learnt from beliefs.
         intercept: What is added to the last layer's scores.
         states: What each stored node sends in the last layer.
         hubness: See :class:`StoredNodes`.
@@ -51,15 +50,15 @@ class EvidenceCore(FittedBuffers):
         self,
         task: Task,
         num_modalities: int,
-        num_sources: int | None,
+        self_training: bool,
         num_layers: int,
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
         super().__init__("mean", "intercept", "states", "hubness", "reliability")
-        self.task, self.self_training = task, num_sources is not None
+        self.task, self.self_training = task, self_training
         weights, rounds = [1.0], num_layers
-        if num_sources is not None:
-            weights = [1.0] * num_modalities + [JOINT_WEIGHT] * (num_sources - num_modalities)
+        if self_training:
+            weights = [1.0] * num_modalities + [JOINT_WEIGHT]
             rounds = max(num_layers, SELF_TRAINING_ROUNDS)
         self.layers = nn.ModuleList(
             EvidenceLayer(
@@ -74,8 +73,11 @@ class EvidenceCore(FittedBuffers):
             for depth in range(rounds + 1)
         )
 
-    def prepare(self, present: Tensor, labelled: Tensor, graph: Data | None) -> None:
-        """Sets the layers' priors from the shape of the data, and measures the graph's hubs."""
+    def prepare(self, present: Tensor, labelled: Tensor, graph: Data | None, informative: float) -> None:
+        """Sets the layers' priors from the shape of the data, and measures the graph's hubs.
+
+        The joint source, which sees whole patterns, counts for more the more modalities are ``informative``.
+        """
         shares, gate = [PLAIN_SHARE], 0.0
         if self.self_training:
             unlabelled = 1 - labelled.float().mean().item()
@@ -89,8 +91,10 @@ class EvidenceCore(FittedBuffers):
             # Neighbours can share a class only where classes are larger than hyperedges.
             class_size = present.sum().item() / present.shape[1] / self.task.num_classes
             gate = USUAL_GATE * min(1, class_size / (2 * graph.k)) ** 2
-        for layer in cast(list[EvidenceLayer], list(self.layers)[1:]):
-            layer.usual_shares.copy_(torch.tensor([*shares, gate]))
+        for depth, layer in enumerate(cast(list[EvidenceLayer], list(self.layers))):
+            layer.usual_weights[-1] *= 1 + informative
+            if depth:
+                layer.usual_shares.copy_(torch.tensor([*shares, gate]))
 
     def evidence(self, encoding: Encoding) -> Tensor:
         """The encoder's evidence, or else its scores as a single source on the same scale."""

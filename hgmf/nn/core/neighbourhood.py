@@ -97,7 +97,7 @@ class Neighbourhood(NamedTuple):
         distance = edges.distance + 1e-6
         usual = distance.new_zeros(len(sizes)).index_add_(0, hyperedge, distance) / sizes
         in_block = stored.blocks[edges.block]
-        width = in_block.sum(1)
+        width = in_block.sum(1).to(distance)
         columns = [
             distance / usual[hyperedge],
             distance.sqrt().clamp(max=2),

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from hgmf.nn.episodes import Episodes
 from hgmf.nn.fitted_buffers import FittedBuffers
+from hgmf.nn.subsample import subsample
 
 MIN_ROWS, MAX_ROWS = 2000, 30_000
 MAX_COLUMNS = 300
@@ -51,7 +52,7 @@ class ColumnShapes(FittedBuffers):
         if len(rows) < MIN_ROWS or columns > MAX_COLUMNS or columns * channels > MAX_CURVES:
             return
         self.quantiles = torch.cat([_quantiles(x) for x in values])
-        rows = rows[:: -(-len(rows) // MAX_ROWS)]
+        rows = subsample(rows, MAX_ROWS)
         values = [x[(has.cumsum(0) - 1)[rows[has[rows]]]] for x, has in zip(values, present.T)]
         present, target = present[rows], episodes.target[rows] - episodes.mean
 
@@ -77,10 +78,11 @@ class ColumnShapes(FittedBuffers):
         scales = [torch.ones_like(shaped[0]), relevance, torch.ones_like(flags[0])]
         for part, scale, weight in zip((shaped, plain, flags), scales, (1, 1, PRESENCE_WEIGHT)):
             scale *= weight / (part * scale).var(0).sum().clamp(min=1e-12).sqrt()
+        scales[-1].clamp_(max=PRESENCE_WEIGHT)  # Flags that hardly vary would swamp the rest.
         self.scale = torch.cat(scales) / (2 + PRESENCE_WEIGHT**2) ** 0.5
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Tensor:
-        """Maps each modality's present rows to one row per sample, of total variance 1."""
+        """Maps each modality's present rows to one row per sample, of total variance about 1."""
         return torch.cat(self._parts(values, present), 1).mul_(self.scale)
 
     def _parts(self, values: Sequence[Tensor], present: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -106,5 +108,5 @@ def side_by_side(values: Sequence[Tensor], present: Tensor) -> Tensor:
 
 
 def _quantiles(x: Tensor) -> Tensor:
-    ordered = x[:: -(-len(x) // MAX_ROWS)].T.sort().values
+    ordered = subsample(x, MAX_ROWS).T.sort().values
     return ordered[:, ((torch.arange(QUANTILES) + 0.5) * len(ordered.T) / QUANTILES).long()]

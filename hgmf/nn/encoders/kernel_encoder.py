@@ -9,13 +9,15 @@ from torch import Tensor, nn
 from hgmf.nn.encoders.column_shapes import ColumnShapes, side_by_side
 from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.encoding import Encoding
+from hgmf.nn.encoders.informative import informative_presence
 from hgmf.nn.encoders.kernel_ridge import KernelRidge, RidgeSolver
 from hgmf.nn.encoders.whitening import Whitening
 from hgmf.nn.episodes import Episodes
-from hgmf.nn.task import Task
+from hgmf.nn.task import Regression, Task
 
 MIN_LANDMARKS, MAX_LANDMARKS = 256, 1024
 LANDMARKS_IN_ALL = 5120
+PRESENCE_WEIGHT = 2.0
 
 
 class KernelEncoder(Encoder):
@@ -28,19 +30,26 @@ class KernelEncoder(Encoder):
     Args:
         num_modalities: The number of modalities. Each is a float tensor ``[rows, channels]``.
         task: What is predicted.
+
+    Attributes:
+        informative: See :func:`informative_presence`.
     """
+
+    informative: Tensor
 
     def __init__(self, num_modalities: int, task: Task) -> None:
         super().__init__()
         self.task = task
         self.out_channels = 2 * task.channels
-        self.num_sources = num_modalities + (num_modalities > 1)
         self.metrics = nn.ModuleList(Whitening() for _ in range(num_modalities))
         self.shapes = ColumnShapes()
-        self.ridges = nn.ModuleList(KernelRidge() for _ in range(self.num_sources))
+        self.register_buffer("informative", torch.zeros(num_modalities))
+        self.ridges = nn.ModuleList(
+            KernelRidge(isinstance(task, Regression)) for _ in range(num_modalities + 1)
+        )
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Encoding:
-        evidence = values[0].new_zeros(len(present), 2, self.num_sources, self.task.channels)
+        evidence = values[0].new_zeros(len(present), 2, len(self.ridges), self.task.channels)
         sources = self._sources([x[has] for x, has in zip(values, present.T)], present)
         for source, (ridge, (inputs, rows)) in enumerate(zip(self.ridges, sources)):
             evidence[rows, :, source] = ridge(inputs(slice(None)))
@@ -64,14 +73,14 @@ class KernelEncoder(Encoder):
         """
         for metric, x in zip(self.metrics, values):
             cast(Whitening, metric).fit(x, self.task.num_classes)
-        if self.num_sources > len(values):
-            self.shapes.fit(values, present, episodes)
-        budget = max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // self.num_sources))
-        solvers = []
-        for ridge, (inputs, rows) in zip(self.ridges, self._sources(values, present)):
+        self.informative = informative_presence(self._whitened(values), present)
+        self.shapes.fit(values, present, episodes)
+        budget = max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // len(self.ridges)))
+        informative, solvers = [*self.informative.tolist(), 0.0], []
+        for ridge, kept, (inputs, rows) in zip(self.ridges, informative, self._sources(values, present)):
             width, learnt = inputs(rows[:0]).shape[1], self.shapes.fitted and ridge is self.ridges[-1]
             landmarks = MAX_LANDMARKS if learnt else min(budget, 64 + 48 * width)
-            solvers.append(RidgeSolver(cast(KernelRidge, ridge), inputs, rows, episodes, landmarks))
+            solvers.append(RidgeSolver(cast(KernelRidge, ridge), inputs, rows, episodes, landmarks, kept))
         evidence = values[0].new_zeros(episodes.count + 1, len(present), 2, len(solvers), self.task.channels)
         for source, solver in enumerate(solvers):
             evidence[:, solver.rows, 0, source] = solver.from_labels().transpose(0, 1)
@@ -84,15 +93,16 @@ class KernelEncoder(Encoder):
 
         return refit
 
+    def _whitened(self, values: Sequence[Tensor]) -> list[Tensor]:
+        return [metric(x) for metric, x in zip(self.metrics, values)]
+
     def _sources(
         self, values: Sequence[Tensor], present: Tensor
     ) -> Iterator[tuple[Callable[[Tensor | slice], Tensor], Tensor]]:
         """Yields, for each regression, a function from positions to its inputs, and the rows that it has."""
-        whitened = [metric(x) for metric, x in zip(self.metrics, values)]
+        whitened = self._whitened(values)
         for x, has in zip(whitened, present.T):
             yield x.__getitem__, has.nonzero()[:, 0]
-        if self.num_sources == len(values):
-            return
         places = present.cumsum(0) - 1
 
         def joint(rows: Tensor | slice) -> Tensor:
@@ -100,6 +110,7 @@ class KernelEncoder(Encoder):
             parts = [x[place[known]] for x, place, known in zip(source, places[rows].T, has.T)]
             if self.shapes.fitted:
                 return self.shapes(parts, has)
-            return side_by_side(parts, has) / has.sum(1, keepdim=True).sqrt()
+            flags = has * self.informative * PRESENCE_WEIGHT / self.informative.sum().clamp(min=1).sqrt()
+            return torch.cat([side_by_side(parts, has) / has.sum(1, keepdim=True).float().sqrt(), flags], 1)
 
         yield joint, torch.arange(len(present), device=present.device)

@@ -13,6 +13,9 @@ CHUNK_ROWS = 2048
 CACHE_ROWS = 256
 INVERSE_LENGTH = 0.7
 JITTER = 1e-3
+LINEAR_SHARES = (0.0, 0.8, 0.99)
+LINEAR_COST = 2.0
+MAX_TRIAL_ROWS = 512
 PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 USUAL_PENALTY = 0.1
 MAX_SELECTION_ROWS = 4096
@@ -25,18 +28,25 @@ class KernelRidge(FittedBuffers):
 
     Inputs should have a mean squared norm near 1. :class:`RidgeSolver` fits the buffers.
 
+    Args:
+        may_be_linear: Whether the solver may mix in a linear kernel, which suits trends.
+
     Attributes:
+        linear: The share of the linear kernel.
         landmarks: ``[landmarks, in_channels]``.
         coefficients: ``[landmarks, 2, out_channels]``.
         offset: What is subtracted from each function, ``[2, out_channels]``.
     """
 
+    linear: Tensor
     landmarks: Tensor
     coefficients: Tensor
     offset: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, may_be_linear: bool = False) -> None:
         super().__init__("landmarks", "coefficients", "offset")
+        self.may_be_linear = may_be_linear
+        self.register_buffer("linear", torch.zeros(()))
 
     def forward(self, x: Tensor) -> Tensor:
         """Maps ``[rows, in_channels]`` to ``[rows, 2, out_channels]``."""
@@ -48,7 +58,8 @@ class KernelRidge(FittedBuffers):
         squares = torch.addmm(landmarks.square().sum(1), x, landmarks.T, alpha=-2)
         r = squares.add_(x.square().sum(1, keepdim=True)).clamp_(min=1e-12).sqrt_()
         r = r.mul_(-math.sqrt(3) * INVERSE_LENGTH)
-        return r.exp() * (1 - r)
+        kernel = r.exp() * (1 - r)
+        return kernel.lerp(x @ landmarks.T, self.linear) if self.may_be_linear and self.linear else kernel
 
 
 class RidgeSolver:
@@ -63,6 +74,7 @@ class RidgeSolver:
         rows: The place of each input among the rows of ``episodes``.
         episodes: The labels.
         num_landmarks: The most landmarks to use.
+        informative: The share of the mean prediction to keep: how much having these inputs at all may tell.
     """
 
     def __init__(
@@ -72,14 +84,18 @@ class RidgeSolver:
         rows: Tensor,
         episodes: Episodes,
         num_landmarks: int,
+        informative: float = 0.0,
     ) -> None:
         self.ridge, self.inputs, self.rows, self.episodes = ridge, inputs, rows, episodes
+        self.informative = informative
         shuffled = torch.randperm(len(rows)).to(rows.device)
         has_label = episodes.labelled[rows[shuffled]]
         self.labelled = shuffled[has_label]
         ridge.landmarks = inputs(torch.cat([self.labelled, shuffled[~has_label]])[:num_landmarks])
         ridge.coefficients = ridge.landmarks.new_zeros(len(ridge.landmarks), 2, episodes.target.shape[1])
         ridge.offset = torch.zeros_like(ridge.coefficients[0])
+        if ridge.may_be_linear:
+            ridge.linear.fill_(self._choose_linear_share())
         self.root = _cholesky(ridge.kernel(ridge.landmarks), JITTER)
 
         self.students = shuffled[:MAX_SELF_TRAINING_ROWS]
@@ -105,7 +121,9 @@ class RidgeSolver:
                 sample.append((features, target))
         gram, moment = grams.sum(0), moments.sum(0)
         grams[-1], moments[-1] = 0, 0
-        penalty = self._choose_penalty(gram, moment, *map(torch.cat, zip(*sample)))
+        penalty = USUAL_PENALTY
+        if len(episodes.scored):
+            penalty, _ = _choose_penalty(gram, moment, *map(torch.cat, zip(*sample)))
         weights = [
             torch.cholesky_solve(moment - m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)
         ]
@@ -127,26 +145,23 @@ class RidgeSolver:
     def _centre(self, function: int, predictions: Tensor) -> Tensor:
         """Removes the mean prediction, and stores that of the last episode.
 
-        It reflects which classes happen to be labelled in this modality, and in wide data drowns the signal.
+        Where a modality is missing at random, that mean only reflects which classes happen to be labelled in
+        it, and in wide data it drowns the signal.
         """
-        offset = predictions.mean(0)
+        offset = (1 - self.informative) * predictions.mean(0)
         self.ridge.offset[function] = offset[-1]
         return predictions - offset
 
-    def _choose_penalty(self, gram: Tensor, moment: Tensor, features: Tensor, target: Tensor) -> float:
-        """Minimises the leave-one-out error, leaning to the usual penalty when there is little to go on."""
-        if not len(self.episodes.scored) or len(target) < 2:
-            return USUAL_PENALTY
-        spectrum, axes = torch.linalg.eigh(gram)
-        features, moment, penalties = features @ axes, axes.T @ moment, gram.new_tensor(PENALTIES)
-        inverse = 1 / (spectrum.clamp(min=0)[:, None] + penalties)
-        fitted = (features @ (inverse[..., None] * moment[:, None]).flatten(1)).unflatten(
-            1, (len(PENALTIES), -1)
-        )
-        leverage = (features.square() @ inverse).clamp(max=1 - 1e-4)
-        error = ((target[:, None] - fitted).square().mean(2) / (1 - leverage).square()).mean(0)
-        cost = len(target) * (error + 1e-12).log() + 0.3 * (penalties / USUAL_PENALTY).log().square()
-        return PENALTIES[int(cost.argmin())]
+    def _choose_linear_share(self) -> float:
+        """The share with the least leave-one-out cost, on the labelled rows among the first landmarks."""
+        count = min(len(self.labelled), len(self.ridge.landmarks), MAX_TRIAL_ROWS)
+        target, costs = self.episodes.target[self.rows[self.labelled[:count]]] - self.episodes.mean, []
+        for share in LINEAR_SHARES:
+            self.ridge.linear.fill_(share)
+            features = _cholesky(self.ridge.kernel(self.ridge.landmarks[:count], count), JITTER)
+            _, cost = _choose_penalty(features.T @ features, features.T @ target, features, target)
+            costs.append(cost + LINEAR_COST * share)
+        return LINEAR_SHARES[costs.index(min(costs))]
 
     def _features(self, positions: Tensor, size: int) -> Tensor:
         """Features whose inner products are the kernel, as far as the first ``size`` landmarks span it."""
@@ -169,6 +184,21 @@ class RidgeSolver:
         positions = torch.arange(len(self.rows), device=self.rows.device)
         parts = [kernel @ coefficients for kernel in self._kernel(positions, len(coefficients))]
         return torch.cat(parts).unflatten(1, (self.episodes.count + 1, -1))
+
+
+def _choose_penalty(gram: Tensor, moment: Tensor, features: Tensor, target: Tensor) -> tuple[float, float]:
+    """The penalty of least leave-one-out cost, and that cost. On little evidence, the usual one wins."""
+    if len(target) < 2:
+        return USUAL_PENALTY, 0.0
+    spectrum, axes = torch.linalg.eigh(gram)
+    features, moment, penalties = features @ axes, axes.T @ moment, gram.new_tensor(PENALTIES)
+    inverse = 1 / (spectrum.clamp(min=0)[:, None] + penalties)
+    fitted = (features @ (inverse[..., None] * moment[:, None]).flatten(1)).unflatten(1, (len(PENALTIES), -1))
+    leverage = (features.square() @ inverse).clamp(max=1 - 1e-4)
+    error = ((target[:, None] - fitted).square().mean(2) / (1 - leverage).square()).mean(0) + 1e-12
+    cost = len(target) * error.log() + 0.3 * (penalties / USUAL_PENALTY).log().square()
+    best = int(cost.argmin())
+    return PENALTIES[best], float(cost[best])
 
 
 def _cholesky(matrix: Tensor, ridge: float) -> Tensor:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from hgmf.nn.fitted_buffers import FittedBuffers
+from hgmf.nn.subsample import subsample
 
 MAX_FIT_ROWS = 20_000
 MIN_SHARE = 0.005
@@ -24,7 +25,7 @@ class Whitening(FittedBuffers):
 
     def fit(self, x: Tensor, rank: int) -> None:
         """Fits on ``[rows, channels]``, without labels."""
-        x = x[:: -(-len(x) // MAX_FIT_ROWS)]
+        x = subsample(x, MAX_FIT_ROWS)
         self.centre = x.mean(0)
         x = x - self.centre
         variance, axes = torch.linalg.eigh(x.T @ x / len(x))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
@@ -8,12 +9,13 @@ from hgmf.nn.encoders.column_shapes import ColumnShapes
 from hgmf.nn.episodes import Episodes
 
 
-def test_a_default_value_among_many_noisy_columns_is_found(monkeypatch):
+@pytest.mark.parametrize("absent", [slice(0), slice(None, None, 2)], ids=["complete", "incomplete"])
+def test_a_default_value_among_many_noisy_columns_is_found(monkeypatch, absent):
     monkeypatch.setattr(column_shapes, "MIN_ROWS", 500)
     rng = np.random.default_rng(0)
     X, y = {name: rng.normal(size=(2000, 5)) for name in "ab"}, rng.integers(2, size=2000)
     X["a"][y == 1, 0] = 0
-    X["b"][::2] = np.nan
+    X["b"][absent] = np.nan
     model = HGMFClassifier(num_layers=0, random_state=0)
     model.fit({name: x[:1500] for name, x in X.items()}, y[:1500], validation=np.arange(1500) < 300)
     assert roc_auc_score(y[1500:], model.predict_proba({n: x[1500:] for n, x in X.items()})[:, 1]) > 0.97

@@ -40,9 +40,8 @@ def test_each_episode_is_a_refit_without_its_fold(problem):
 def test_self_training_leaves_each_rows_own_belief_out(problem):
     x, episodes, kernel = problem
     beliefs = torch.randn(4, ROWS, 2, dtype=torch.float64)
-    found = RidgeSolver(KernelRidge(), x.__getitem__, torch.arange(ROWS), episodes, ROWS).from_beliefs(
-        beliefs
-    )
+    solver = RidgeSolver(KernelRidge(), x.__getitem__, torch.arange(ROWS), episodes, ROWS)
+    found = solver.from_beliefs(beliefs)
     penalty, others = kernel_ridge.SELF_TRAINING_PENALTY, ~np.eye(ROWS, dtype=bool)
     expected = np.array([refitted(kernel, others[i], beliefs[1].numpy(), penalty)[i] for i in range(ROWS)])
     np.testing.assert_allclose(found[:, 1], expected - expected.mean(0), atol=5e-3)

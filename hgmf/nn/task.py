@@ -9,6 +9,7 @@ from torch import Tensor, nn
 MAX_PROTOTYPES = 7
 USUAL_LEAD = 0.8
 MIN_LEAD = 0.01
+MIN_VARIANCE = 1e-3
 
 
 class Task(nn.Module):
@@ -22,9 +23,11 @@ class Task(nn.Module):
 
     Attributes:
         sharpness: The usual change in a score for a unit change in the belief.
+        source_spread: How far the log of a modality's weight usually lies from that of the others.
     """
 
     sharpness: float
+    source_spread = 0.35
     prototypes: Tensor
 
     def __init__(self, channels: int) -> None:
@@ -59,6 +62,10 @@ class Task(nn.Module):
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         """The loss of each row, of shape ``[rows]``."""
         raise NotImplementedError
+
+    def surprise(self, scores: Tensor, target: Tensor) -> Tensor:
+        """The mean negative log likelihood, up to a constant."""
+        return self.loss(scores, target).mean()
 
     def belief(self, scores: Tensor) -> Tensor:
         """The expected target: probabilities, or standardised outputs."""
@@ -118,9 +125,14 @@ class Regression(Task):
     """Continuous outputs. Targets are standardised, and the loss is the squared error."""
 
     sharpness = 1.0
+    source_spread = 0.7  # Estimates of one number overlap more than votes for a class do.
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         return (scores - target).square().mean(-1)
+
+    def surprise(self, scores: Tensor, target: Tensor) -> Tensor:
+        """That of Gaussian noise with the variance of the errors."""
+        return (self.loss(scores, target).mean() + MIN_VARIANCE).log() / 2
 
     def belief(self, scores: Tensor) -> Tensor:
         return scores

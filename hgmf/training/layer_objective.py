@@ -39,5 +39,5 @@ class LayerObjective(Objective):
         return list(islice(cycle(self.data), max(MIN_STEPS_PER_EPOCH, len(self.data))))
 
     def forward(self, batch: LayerBatch) -> dict[str, Tensor]:
-        loss = self.task.loss(self.layer(*batch[:-1]).scores + self.intercept, batch.target).mean()
+        loss = self.task.surprise(self.layer(*batch[:-1]).scores + self.intercept, batch.target)
         return {"task": loss, "prior": self.layer.penalty() / self.size}

@@ -64,9 +64,8 @@ class EvidenceCore(FittedBuffers):
             EvidenceLayer(
                 2 if depth and self.self_training else 1,
                 weights,
-                task.channels,
+                task,
                 num_modalities,
-                task.sharpness,
                 graph=depth > rounds - num_layers,
                 backend=backend,
             )

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from hgmf.nn.conv.mbgat_conv import MBGATConv
 from hgmf.nn.conv.terms import AttentionWeights
 from hgmf.nn.core.neighbourhood import Neighbourhood
+from hgmf.nn.task import Task
 
 # Every parameter has a Gaussian prior about a usual value, with these standard deviations.
 SCALE_SPREAD = 1.0
-SOURCE_SPREAD = 0.35
 JOINT_SPREAD = 1.0
 SHARE_SPREAD = 0.3
 EXPONENT_SPREAD = 0.3
@@ -56,9 +56,8 @@ class EvidenceLayer(nn.Module):
     Args:
         groups: The number of groups of evidence.
         usual_weights: The prior weight of each source.
-        channels: The number of classes or outputs.
+        task: What is predicted.
         num_modalities: The number of modalities.
-        sharpness: The task's sharpness.
         graph: Whether the layer reads neighbours at all.
         backend: That of :class:`MBGATConv`.
 
@@ -75,18 +74,17 @@ class EvidenceLayer(nn.Module):
         self,
         groups: int,
         usual_weights: Sequence[float],
-        channels: int,
+        task: Task,
         num_modalities: int,
-        sharpness: float,
         graph: bool,
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
         super().__init__()
-        self.register_buffer("sharpness", torch.tensor(sharpness))
+        self.register_buffer("sharpness", torch.tensor(task.sharpness))
         self.register_buffer("usual_shares", torch.tensor([1 / groups] * groups + [0.0]))
         self.register_buffer("usual_weights", torch.tensor(usual_weights))
         joint = torch.arange(len(usual_weights)) >= num_modalities
-        self.register_buffer("spreads", torch.where(joint, JOINT_SPREAD, SOURCE_SPREAD))
+        self.register_buffer("spreads", torch.where(joint, JOINT_SPREAD, task.source_spread))
         self.scale = nn.Parameter(torch.zeros(()))
         self.shares = nn.Parameter(torch.zeros_like(self.usual_shares))
         self.weights = nn.Parameter(torch.zeros_like(self.usual_weights))
@@ -94,8 +92,8 @@ class EvidenceLayer(nn.Module):
         self.conv = None
         if graph:
             self.conv = MBGATConv(
-                channels + 1,
-                channels + 1,
+                task.channels + 1,
+                task.channels + 1,
                 edge_dim=Neighbourhood.edge_dim(num_modalities),
                 type_dim=num_modalities,
                 project=False,

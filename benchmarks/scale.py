@@ -8,7 +8,9 @@ python benchmarks/scale.py batches --data DIR      # mini-batches against one fu
 import argparse
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import common
 import numpy as np
@@ -19,9 +21,11 @@ from sklearn.metrics import roc_auc_score
 from hgmf import HGMFClassifier, MultimodalData
 from hgmf.data import hide_cells
 from hgmf.evaluation import with_test_split
+from hgmf.nn.core import evidence_core
 
 SEEDS = 0, 1, 2
 LABELLED = 0.1
+SMALL_TREES = {"n_estimators": 150, "learning_rate": 0.06, "num_leaves": 15, "colsample_bytree": 0.15}
 
 
 def fit_generated(rows: int) -> dict[str, float]:
@@ -69,23 +73,27 @@ def sepsis(root: Path) -> str:
     whole = common.load(root, "physionet2019_sepsis")
     with np.load(root / "physionet2019_sepsis" / "data.npz") as file:
         x = np.hstack([file[key] for key in file if key.startswith("x_")])
-    tuned = {
-        "n_estimators": 150,
-        "learning_rate": 0.06,
-        "num_leaves": 15,
-        "colsample_bytree": 0.15,
-        "max_bin": 63,
+
+    def ours(data: MultimodalData, seed: int) -> np.ndarray:
+        return HGMFClassifier(random_state=seed).fit(data).label_distributions_
+
+    def trees(data: MultimodalData, seed: int, **options: float) -> np.ndarray:
+        train = (data.meta["split"] == "train").to_numpy()
+        model = LGBMClassifier(random_state=seed, verbose=-1, **options)
+        return model.fit(x[train], data.y[train]).predict_proba(x)
+
+    methods = {
+        "hgmf": ours,
+        "hgmf, no joint kernel": patch.object(evidence_core, "JOINT_WEIGHT", 0)(ours),
+        "LightGBM, defaults": trees,
+        "LightGBM, small trees": partial(trees, **SMALL_TREES),
     }
     results = defaultdict(lambda: defaultdict(list))
     for seed in SEEDS:
         data = with_test_split(whole, 0.8, seed)
-        train = (data.meta["split"] == "train").to_numpy()
-        for name, options in {"hgmf": None, "LightGBM, defaults": {}, "LightGBM, small trees": tuned}.items():
+        for name, method in methods.items():
             start = time.perf_counter()
-            if options is None:
-                beliefs = HGMFClassifier(random_state=seed).fit(data).label_distributions_
-            else:
-                beliefs = LGBMClassifier(verbose=-1, **options).fit(x[train], data.y[train]).predict_proba(x)
+            beliefs = method(data, seed)
             results[name]["Seconds"].append(time.perf_counter() - start)
             results[name]["AUROC"].append(test_score(data, beliefs))
     return common.table(results, "Sepsis")

@@ -79,10 +79,8 @@ class EvidenceCore(FittedBuffers):
         """
         shares, gate = [PLAIN_SHARE], 0.0
         if self.self_training:
-            unlabelled = 1 - labelled.float().mean().item()
-            taught = SELF_TRAINING_SHARES[0] + unlabelled * (
-                SELF_TRAINING_SHARES[1] - SELF_TRAINING_SHARES[0]
-            )
+            least, most = SELF_TRAINING_SHARES
+            taught = most - (most - least) * labelled.float().mean().item()
             shares = [1 - taught, taught]
         if graph is not None:
             sent, received = (ends.bincount(minlength=len(present)) for ends in graph.edge_index)

@@ -2,7 +2,7 @@
 
 import sys
 
-from hgmf.cli import main
+from hgmf.cli import console
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(console())

@@ -1,6 +1,7 @@
 """The ``hgmf`` command. Each subcommand imports the library only when it runs, so that help is quick."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -43,6 +44,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say(f"error: {error}" if expected else f"error: {error!r} (--debug shows where)")
         return 1
     return 0
+
+
+def console() -> int:
+    """Runs :func:`main` as the whole process.
+
+    Importing PyTorch Geometric makes many long-lived objects. Scanning them for garbage, as they load and
+    again at exit, would take a third of a short run.
+    """
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:

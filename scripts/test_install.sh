@@ -15,5 +15,6 @@ $pip install "$(grep '^torch==' "$root/constraints.txt")"
 for package in dist/*.whl "git+file://$root"; do
     $pip install -c "$root/constraints.txt" "$package"
     env/bin/hgmf train handwritten --out run --overwrite
+    test -s run/report.html
     $pip uninstall --yes hgmf
 done

@@ -1,7 +1,7 @@
-"""The rows that the recovery and weighting benchmarks train and score on."""
+"""What the recovery and weighting benchmarks share: the rows to train and score on, and the runs."""
 
-import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import common
 import numpy as np
@@ -10,14 +10,26 @@ from sklearn.model_selection import GroupShuffleSplit
 from hgmf.data import MultimodalData
 
 
-def parser(description: str | None, sets: list[str]) -> argparse.ArgumentParser:
-    """The shared parser, with ``--sets`` and ``--develop``."""
-    result = common.parser(description)
-    result.add_argument("--sets", nargs="+", choices=sets, default=sets)
-    result.add_argument(
+def main(
+    description: str | None,
+    hidden_share: dict[str, float],
+    load: Callable[[Path, str], MultimodalData],
+    run: Callable[[MultimodalData, float, int, bool], tuple[dict, ...]],
+    digits: dict[str, int],
+) -> None:
+    """Runs each set and seed, and prints a table for each of ``run``'s results, titled as in ``digits``."""
+    parser = common.parser(description)
+    parser.add_argument("--sets", nargs="+", choices=list(hidden_share), default=list(hidden_share))
+    parser.add_argument(
         "--develop", action="store_true", help="score training rows held out, not the test rows"
     )
-    return result
+    args = parser.parse_args()
+    for name in args.sets:
+        data = load(args.data, name)
+        runs = [run(data, hidden_share[name], seed, args.develop) for seed in args.seeds]
+        print(f"### {name}, {hidden_share[name]:.0%} of cells hidden\n")
+        for figures, corner in zip(zip(*runs), digits):
+            print(table(figures, corner, digits[corner]), end="\n\n", flush=True)
 
 
 def split(data: MultimodalData, develop: bool) -> tuple[MultimodalData, MultimodalData]:

@@ -125,15 +125,5 @@ def run(data: MultimodalData, rate: float, seed: int, develop: bool) -> tuple[di
     return quality, accuracy
 
 
-def main() -> None:
-    args = holdout.parser(__doc__, list(HIDDEN_SHARE)).parse_args()
-    for name in args.sets:
-        data = load(args.data, name)
-        runs = [run(data, HIDDEN_SHARE[name], seed, args.develop) for seed in args.seeds]
-        print(f"### {name}, {HIDDEN_SHARE[name]:.0%} of cells hidden\n")
-        for figures, corner, digits in zip(zip(*runs), ("Recovery", "Accuracy"), (3, 1)):
-            print(holdout.table(figures, corner, digits), end="\n\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    holdout.main(__doc__, HIDDEN_SHARE, load, run, {"Recovery": 3, "Accuracy": 1})

@@ -66,15 +66,5 @@ def run(data: MultimodalData, rate: float, seed: int, develop: bool) -> tuple[di
     return accuracy, weights
 
 
-def main() -> None:
-    args = holdout.parser(__doc__, list(HIDDEN_SHARE)).parse_args()
-    for name in args.sets:
-        data = common.load(args.data, name)
-        runs = [run(data, HIDDEN_SHARE[name], seed, args.develop) for seed in args.seeds]
-        print(f"### {name}, {HIDDEN_SHARE[name]:.0%} of cells hidden\n")
-        for figures, corner, digits in zip(zip(*runs), ("Accuracy", "Weights"), (1, 2)):
-            print(holdout.table(figures, corner, digits), end="\n\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    holdout.main(__doc__, HIDDEN_SHARE, common.load, run, {"Accuracy": 1, "Weights": 2})

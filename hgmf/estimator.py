@@ -16,6 +16,7 @@ from torch import Tensor
 from hgmf.assembly import check_combination
 from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import in_split, is_labelled
 from hgmf.explanation.explainable import Explainable
 from hgmf.methods import dicmor, grounding
 from hgmf.model import isolated_torch
@@ -65,8 +66,8 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         if labels is None:
             raise ValueError("fit requires y to be passed, but the target y is None and X holds no labels")
         if y is None and "split" in data.meta:
-            labels = labels.mask(data.meta["split"].isin(["test"]), axis=0)
-            given = data.meta["split"].isin(["validation"]).to_numpy()
+            labels = labels.mask(pd.Series(in_split(data, "test"), labels.index), axis=0)
+            given = in_split(data, "validation")
             validation = given if validation is None and given.any() else validation
         labels = self._labels(labels)
         targets, target = self._code(labels)
@@ -92,7 +93,7 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
                 fit.model.graph.set_labels(labels.to_numpy(), continuous=targets.kind == "regression")
             self.model_, self.targets_, self.schema_, self.ids_ = fit.model, targets, data.schema, data.ids
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
-            self.labelled_ = ~target.isnan().any(1).numpy()
+            self.labelled_ = is_labelled(labels)
             self.beliefs_, self.held_out_ = targets.beliefs(fit.scores), targets.beliefs(fit.held_out)
         return self
 
@@ -205,7 +206,7 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         if data.y is None:
             raise ValueError("score needs labels: pass y")
         labels = self._labels(data.y)
-        known = pd.DataFrame(labels).notna().all(axis=1).to_numpy()
+        known = is_labelled(labels)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known[: len(sample_weight)]]
         return data[known], labels[known].infer_objects(), weights
 

@@ -11,7 +11,7 @@ import torch
 from sklearn.utils.class_weight import compute_class_weight
 from torch import Tensor
 
-from hgmf.data.limits import MAX_CLASSES, check_limit
+from hgmf.data.limits import MAX_CLASSES, MAX_EVIDENCE, check_limit
 from hgmf.nn.task import Multiclass, Multilabel, Regression, Task
 
 TASKS: dict[str, type[Task]] = {"multiclass": Multiclass, "multilabel": Multilabel, "regression": Regression}
@@ -48,6 +48,7 @@ class Targets:
 
         known = y.notna().to_numpy()
         names, codes = _classes(y, known)
+        check_limit(len(y) * len(names), MAX_EVIDENCE, "samples x classes")  # Before they are allocated.
         if isinstance(class_weight, str) and class_weight == "balanced":
             weights = compute_class_weight("balanced", classes=np.arange(len(names)), y=codes)
             class_weight = dict(zip(names.tolist(), weights))

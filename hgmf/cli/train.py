@@ -104,7 +104,8 @@ def _read(args: argparse.Namespace) -> tuple["MultimodalData", list[str]]:
 
 
 def _describe(model: "HGMFEstimator", data: "MultimodalData") -> str:
-    from hgmf.evaluation.problem import in_split, is_labelled, labels_for
+    from hgmf.data.rows import in_split, is_labelled
+    from hgmf.evaluation.problem import labels_for
 
     task, y = labels_for(model, data)
     taught = is_labelled(y) & ~in_split(data, "test")

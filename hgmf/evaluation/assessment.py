@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import in_split, is_labelled
 from hgmf.estimator import HGMFEstimator
 from hgmf.evaluation.baseline import Baseline
 from hgmf.evaluation.choices import BASELINES, PROTOCOLS
 from hgmf.evaluation.metrics import HEADLINE, score_groups
-from hgmf.evaluation.problem import in_split, is_labelled, labels_for
+from hgmf.evaluation.problem import labels_for
 from hgmf.evaluation.text import as_text
 from hgmf.targets import Labels
 

@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import is_labelled
 from hgmf.evaluation.choices import BASELINES
-from hgmf.evaluation.problem import is_labelled
 from hgmf.preprocessing import Preprocessing
 from hgmf.targets import Labels
 

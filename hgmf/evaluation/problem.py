@@ -7,6 +7,7 @@ import pandas as pd
 
 from hgmf.classifier import HGMFClassifier
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import in_split
 from hgmf.estimator import HGMFEstimator
 from hgmf.regressor import HGMFRegressor
 from hgmf.targets import Labels, class_labels
@@ -48,16 +49,6 @@ def labels_for(model: HGMFEstimator, data: MultimodalData) -> tuple[str, Labels]
     if not isinstance(model, HGMFClassifier):
         return "regression", y
     return "multiclass" if y.ndim == 1 else "multilabel", class_labels(y, model.minus_one)
-
-
-def is_labelled(y: Labels) -> np.ndarray:
-    """Whether each sample has a label."""
-    return pd.DataFrame(y).notna().all(axis=1).to_numpy()
-
-
-def in_split(data: MultimodalData, name: str) -> np.ndarray:
-    """Whether the data's split column, if it has one, puts each sample in that split."""
-    return data.meta.reindex(columns=["split"])["split"].isin([name]).to_numpy()
 
 
 def _given_labels(data: MultimodalData) -> Labels:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import in_split, is_labelled
 from hgmf.evaluation.choices import SPLITS
-from hgmf.evaluation.problem import in_split, is_labelled
 from hgmf.targets import Labels
 from hypergraph.conversion import describe_row
 

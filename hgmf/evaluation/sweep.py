@@ -12,12 +12,13 @@ from sklearn.base import clone
 from hgmf.assembly import check_combination
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.reading import read
+from hgmf.data.rows import in_split
 from hgmf.estimator import HGMFEstimator
 from hgmf.evaluation import choices
 from hgmf.evaluation.conditions import Condition, make_conditions
 from hgmf.evaluation.evaluation import MODEL, RUN, Evaluation
 from hgmf.evaluation.journal import Journal
-from hgmf.evaluation.problem import estimator_for, in_split, labels_for
+from hgmf.evaluation.problem import estimator_for, labels_for
 from hgmf.evaluation.splits import choose_splits, make_splits
 from hgmf.evaluation.trial import Trial
 from hgmf.settings import check_settings, plain_settings

@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.rows import is_labelled
 from hgmf.estimator import HGMFEstimator
 from hgmf.evaluation.baseline import Baseline
 from hgmf.evaluation.conditions import Condition
 from hgmf.evaluation.journal import Records
 from hgmf.evaluation.metrics import score_groups
-from hgmf.evaluation.problem import is_labelled
 from hgmf.evaluation.splits import Split
 
 

@@ -355,3 +355,9 @@ def test_torchs_default_dtype_does_not_matter(encoder, blobs):
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_too_many_samples_times_classes_are_refused_before_they_are_allocated():
+    rows = np.arange(1_000_000)
+    with pytest.raises(ValueError, match="samples x classes"):
+        HGMFClassifier().fit(rows[:, None], rows % 10_000)

@@ -10,6 +10,7 @@ MAX_PROTOTYPES = 7
 USUAL_LEAD = 0.8
 MIN_LEAD = 0.01
 MIN_VARIANCE = 1e-3
+VOTE_SHARE = 2 / 3
 
 
 class Task(nn.Module):
@@ -75,6 +76,13 @@ class Task(nn.Module):
         """Scores that give ``belief``."""
         raise NotImplementedError
 
+    def vote(self, departure: Tensor, mean: Tensor) -> Tensor:
+        """The change in the scores that a departure from the mean belief argues for.
+
+        The departure is shrunk towards the mean first, so that a class which no neighbour has stays possible.
+        """
+        return self.link(mean + VOTE_SHARE * departure) - self.link(mean)
+
 
 class Multiclass(Task):
     """One class per row. Targets are one-hot, and scores are logits."""
@@ -139,3 +147,6 @@ class Regression(Task):
 
     def link(self, belief: Tensor) -> Tensor:
         return belief
+
+    def vote(self, departure: Tensor, mean: Tensor) -> Tensor:
+        return departure

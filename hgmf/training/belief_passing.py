@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 from hgmf.nn.core.evidence_core import EvidenceCore
 from hgmf.nn.core.evidence_layer import EvidenceLayer
 from hgmf.nn.core.neighbourhood import Edges, Neighbourhood
+from hgmf.nn.core.random_walk import Step, walk_means
 from hgmf.nn.episodes import Episodes
 from hgmf.training.intercept import fit_intercept
 from hgmf.training.layer_objective import LayerBatch, LayerObjective
@@ -37,7 +38,8 @@ def pass_beliefs(
     """Trains each layer on mini-batches of scored nodes and their neighbours, then applies it to every node.
 
     Every episode is carried through all the layers, so a scored node's label is hidden from everything that
-    leads to its score, its neighbours' beliefs included.
+    leads to its score, its neighbours' beliefs included. Nor do its own beliefs come back to it along a
+    walk, as a new sample's could not.
 
     Args:
         core: The core, prepared, and with ``mean`` and ``reliability`` set.
@@ -68,11 +70,15 @@ def pass_beliefs(
     around_seeds = [gather(rows, episodes.fold[rows]) for rows in seeds]
     chunks = torch.arange(size, device=present.device).split(CHUNK_CELLS // present.shape[1])
     around_all = gather(chunks[0]) if len(chunks) == 1 else None
+    steps = [_step(around) for rows in chunks if (around := around_all or gather(rows))]
+    walkable = (episodes.visible | ~episodes.labelled)[..., None]
     layers = cast(list[EvidenceLayer], list(core.layers))
     states: Tensor | None = None
     for depth, layer in enumerate(layers):
         evidence = refit(None if states is None else states[..., :-1])
-        sent = None if layer.conv is None else states
+        sent = None
+        if layer.conv is not None and states is not None:
+            sent = torch.cat([states, *walk_means(steps, states[..., :-1] * walkable)], 2)
         if core.self_training:
             layer.sharpness.fill_(task.sharpness_for(layer.usual_evidence(evidence[0, ~episodes.visible[0]])))
         if seeds:
@@ -105,3 +111,8 @@ def pass_beliefs(
         beliefs = torch.where(visible, episodes.target, task.belief(scores)) - episodes.mean
         states = torch.cat([beliefs, visible], 2)
     return scores
+
+
+def _step(around: Neighbourhood) -> Step:
+    source, target = around.edge_index
+    return Step.along(around.sources[source], target, around.edge_weight, len(around.support))

@@ -96,6 +96,17 @@ def test_unlabelled_digits_are_learnt_from():
     assert np.mean(semi == y[~known]) > max(0.9, np.mean(plain == y[~known]) + 0.02)
 
 
+def test_the_graph_helps_an_encoder_that_has_few_labels():
+    data = hide_cells(load_handwritten()[::3], 0.5, 0)
+    y, known = data.y.to_numpy(), np.arange(len(data)) % 10 == 0
+    models = (HGMFClassifier(encoder="factor", num_layers=layers, random_state=0) for layers in (3, 0))
+    with_graph, without = (
+        np.mean(model.fit(data, np.where(known, y, np.nan)).transduction_[~known] == y[~known])
+        for model in models
+    )
+    assert with_graph > without + 0.03
+
+
 def test_probabilities_approach_those_of_the_true_model():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1500)

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
+from PIL import Image
 from torch import nn
 
 import hgmf
@@ -91,6 +93,21 @@ def test_version_1_models_still_predict_what_they_did(name):
     record = json.loads((FIXTURES / "v1.json").read_text())
     model = hgmf.load(FIXTURES / f"v1_{name}.hgmf")
     np.testing.assert_allclose(model.predict_proba(record["X"]), record[name], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["outputs", "labels"])
+def test_version_1_models_of_other_kinds_and_tasks_still_predict_what_they_did(name):
+    record = json.loads((FIXTURES / "v1.json").read_text())
+    lists = record["kinds"]
+    X = {
+        "steps": [np.array(steps) for steps in lists["steps"]],
+        "photo": [Image.fromarray(np.uint8(pixels)) for pixels in lists["photo"]],
+        "table": pd.DataFrame({"colour": lists["table"]}),
+        "counts": sp.csr_matrix(lists["counts"]),
+    }
+    np.testing.assert_allclose(
+        hgmf.load(FIXTURES / f"v1_{name}.hgmf").predict_beliefs(X), record[name], atol=1e-3
+    )
 
 
 def test_a_version_1_graph_still_attaches_what_it_did():

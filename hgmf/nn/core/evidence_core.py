@@ -15,15 +15,15 @@ from hgmf.nn.task import Task
 SELF_TRAINING_ROUNDS = 3
 SELF_TRAINING_SHARES = (0.2, 0.9)  # with every row labelled, and with none
 PLAIN_SHARE = 0.8
-USUAL_GATE = 0.3
+USUAL_GATES = ((0.4, 0.4, -1.3), (0.4, 0.4, -0.4))  # with classes much smaller than hyperedges, and larger
 JOINT_WEIGHT = 0.3
 
 
 class EvidenceCore(FittedBuffers):
     """A stack of :class:`EvidenceLayer`, each of which reads the beliefs that the one before left.
 
-    The first weighs the encoder's evidence alone. A node's scores never read its own earlier belief, so a
-    new sample needs only the last layer and the beliefs that the stored nodes had before it.
+    The first weighs the encoder's evidence alone. No layer needs a node's own earlier belief, so a new sample
+    needs only the last layer and what the stored nodes sent in it.
 
     Args:
         task: What is predicted.
@@ -77,7 +77,7 @@ class EvidenceCore(FittedBuffers):
 
         The joint source, which sees whole patterns, counts for more the more modalities are ``informative``.
         """
-        shares, gate = [PLAIN_SHARE], 0.0
+        shares, gates = [PLAIN_SHARE], None
         if self.self_training:
             least, most = SELF_TRAINING_SHARES
             taught = most - (most - least) * labelled.float().mean().item()
@@ -85,13 +85,17 @@ class EvidenceCore(FittedBuffers):
         if graph is not None:
             sent, received = (ends.bincount(minlength=len(present)) for ends in graph.edge_index)
             self.hubness = ((1 + sent) / (1 + received)).log()
-            # Neighbours can share a class only where classes are larger than hyperedges.
+            # A region can be one class only where classes are larger than hyperedges. Elsewhere it is bias.
             class_size = present.sum().item() / present.shape[1] / self.task.num_classes
-            gate = USUAL_GATE * min(1, class_size / (2 * graph.k)) ** 2
+            small, large = torch.tensor(USUAL_GATES)
+            gates = small.lerp(large, min(1, class_size / (2 * graph.k)) ** 2)
         for depth, layer in enumerate(cast(list[EvidenceLayer], list(self.layers))):
             layer.usual_weights[-1] *= 1 + informative
             if depth:
-                layer.usual_shares.copy_(torch.tensor([*shares, gate]))
+                layer.usual_shares.copy_(torch.tensor(shares))
+            if layer.conv is not None and gates is not None:
+                layer.usual_gates.copy_(gates)
+                layer.mean.copy_(self.mean)
 
     def evidence(self, encoding: Encoding) -> Tensor:
         """The encoder's evidence, or else its scores as a single source on the same scale."""

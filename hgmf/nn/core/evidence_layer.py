@@ -1,4 +1,4 @@
-"""One round of the default core: a node's own evidence, plus its neighbours' beliefs behind a gate."""
+"""One round of the default core: a node's own evidence, plus its neighbours' votes behind gates."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from hgmf.nn.conv.mbgat_conv import MBGATConv
 from hgmf.nn.conv.terms import AttentionWeights
 from hgmf.nn.core.neighbourhood import Neighbourhood
+from hgmf.nn.core.random_walk import Step
 from hgmf.nn.task import Task
 
 # Every parameter has a Gaussian prior about a usual value, with these standard deviations.
@@ -19,7 +20,7 @@ SHARE_SPREAD = 0.3
 EXPONENT_SPREAD = 0.3
 ATTENTION_SPREAD = 0.2
 EDGE_SPREAD = 0.7
-USUAL_EDGE_WEIGHTS = (-2.0, 0.0, -0.5, 0.0)  # relative distance, distance, hubness, joint block
+GATE_SPREADS = (0.4, 0.4, 1.2)
 USUAL_EXPONENTS = (0.2, 0.3)
 KNEE = 15
 
@@ -44,14 +45,17 @@ class Verdict(NamedTuple):
 
 
 class EvidenceLayer(nn.Module):
-    r"""Adds up a node's evidence :math:`f_{irs}` and an :class:`MBGATConv` over its neighbours' beliefs.
+    r"""Adds up a node's evidence :math:`f_{irs}` and three votes :math:`v_{id}` from the graph.
 
-    .. math:: \mathrm{score}_i = t\, (m_i^{-a} \sum_{r,s} u_r w_s f_{irs} + g\, h_i^b\, \mathrm{MBGAT}_i)
+    .. math:: \mathrm{score}_i = t\, (m_i^{-a} \sum_{r,s} u_r w_s f_{irs} + h_i^b \sum_d g_d v_{id})
 
     The node has :math:`m_i` modalities and :math:`h_i` hyperedges; :math:`r` runs over the groups of evidence
-    and :math:`s` over its sources. The shares :math:`u` and the gate :math:`g` are not negative, and can
-    close. Messages stay in the basis of the classes, so the layer has few parameters and a prior over all of
-    them: with no labels to learn from, it is a sound layer as it stands.
+    and :math:`s` over its sources. The first vote is an :class:`MBGATConv` over the neighbours' beliefs. The
+    others are the mean beliefs at the end of a short and of a long random walk. The long walk's gate usually
+    is negative: what a whole region believes is mostly a bias that its samples share, such as the lighting of
+    a photograph. The shares :math:`u` and the gates :math:`g` can close. Messages stay in the basis of the
+    classes, so the layer has few parameters and a prior over all of them: with no labels to learn from, it is
+    a sound layer as it stands.
 
     Args:
         groups: The number of groups of evidence.
@@ -62,12 +66,16 @@ class EvidenceLayer(nn.Module):
         backend: That of :class:`MBGATConv`.
 
     Attributes:
-        usual_shares: The prior share of each group, and then of the neighbours.
+        usual_shares: The prior share of each group.
+        usual_gates: The prior weight of each vote, in a layer that reads the graph.
+        mean: There, the mean target.
     """
 
     sharpness: Tensor
     usual_shares: Tensor
     usual_weights: Tensor
+    usual_gates: Tensor
+    mean: Tensor
     spreads: Tensor
 
     def __init__(
@@ -81,7 +89,7 @@ class EvidenceLayer(nn.Module):
     ) -> None:
         super().__init__()
         self.register_buffer("sharpness", torch.tensor(task.sharpness))
-        self.register_buffer("usual_shares", torch.tensor([1 / groups] * groups + [0.0]))
+        self.register_buffer("usual_shares", torch.tensor([1 / groups] * groups))
         self.register_buffer("usual_weights", torch.tensor(usual_weights))
         joint = torch.arange(len(usual_weights)) >= num_modalities
         self.register_buffer("spreads", torch.where(joint, JOINT_SPREAD, task.source_spread))
@@ -89,8 +97,11 @@ class EvidenceLayer(nn.Module):
         self.shares = nn.Parameter(torch.zeros_like(self.usual_shares))
         self.weights = nn.Parameter(torch.zeros_like(self.usual_weights))
         self.exponents = nn.Parameter(torch.zeros(2))
-        self.conv = None
+        self.vote, self.conv = task.vote, None
         if graph:
+            self.register_buffer("usual_gates", torch.zeros(len(GATE_SPREADS)))
+            self.register_buffer("mean", torch.zeros(task.channels))
+            self.gates = nn.Parameter(torch.zeros_like(self.usual_gates))
             self.conv = MBGATConv(
                 task.channels + 1,
                 task.channels + 1,
@@ -118,36 +129,41 @@ class EvidenceLayer(nn.Module):
             evidence: ``[rows, groups, sources, channels]``. Groups that the layer lacks are ignored.
             present: ``[rows, modalities]``.
             neighbours: The edges into these nodes, for a layer that reads them.
-            states: Each of their sources' centred belief, then 1 if that is a label and 0 if not.
+            states: For each of their sources, its centred belief, 1 if that is a label and 0 if not, and its
+                :func:`walk_means`.
             return_attention_weights: Whether to return them too.
         """
         usual = (KNEE * self.usual_shares).expm1().clamp(min=0.1).log() / KNEE  # The inverse of softplus.
-        shares = F.softplus(usual + SHARE_SPREAD * self.shares, beta=KNEE)
-        shares = shares * self.sharpness * (SCALE_SPREAD * self.scale).exp()
-        weights = shares[:-1, None] * self.usual_weights * (self.spreads * self.weights).exp()
+        scale = (SCALE_SPREAD * self.scale).exp()
+        shares = F.softplus(usual + SHARE_SPREAD * self.shares, beta=KNEE) * self.sharpness * scale
+        weights = shares[:, None] * self.usual_weights * (self.spreads * self.weights).exp()
         discount, growth = self.exponents * EXPONENT_SPREAD + self.exponents.new_tensor(USUAL_EXPONENTS)
         own = (evidence[:, : len(weights)] * weights[..., None]).sum(1)
         own = own * present.sum(1)[:, None, None] ** -discount
         if self.conv is None or neighbours is None or states is None:
             return Verdict(own, torch.zeros_like(own[:, 0]))
-        weight = (neighbours.edge_attr[:, :4] @ states.new_tensor(USUAL_EDGE_WEIGHTS)).exp()
+        near, far = states.tensor_split([len(self.mean) + 1], 1)
         result = self.conv(
-            (states, states.new_zeros(len(present), states.shape[1])),
+            (near, near.new_zeros(len(present), near.shape[1])),
             neighbours.edge_index,
             neighbours.node_type,
             neighbours.edge_attr,
-            edge_weight=weight if neighbours.edge_weight is None else weight * neighbours.edge_weight,
+            edge_weight=neighbours.edge_weight,
             type_attr=neighbours.type_attr,
             return_attention_weights=return_attention_weights,
         )
         message, attention = result if return_attention_weights else (result, None)
+        source, target = neighbours.edge_index
+        walked = Step.along(source, target, neighbours.edge_weight, len(present)).mean(far)
+        heard = torch.cat([message[:, :-1], walked], 1).unflatten(1, (len(self.gates), -1))
+        gates = self.usual_gates + self.gates * states.new_tensor(GATE_SPREADS)
         support = neighbours.support[:, None]
-        gate = shares[-1] * support.clamp(max=1) * support.clamp(min=1) ** growth
-        return Verdict(own, gate * message[:, :-1], attention)
+        strength = scale * support.clamp(max=1) * support.clamp(min=1) ** growth
+        return Verdict(own, strength * (gates @ self.vote(heard, self.mean)), attention)
 
     def usual_evidence(self, evidence: Tensor) -> Tensor:
         """Adds up ``[rows, groups, sources, channels]`` with the prior's weights."""
-        weights = self.usual_shares[:-1, None] * self.usual_weights
+        weights = self.usual_shares[:, None] * self.usual_weights
         return (evidence[:, : len(weights)] * weights[..., None]).sum((1, 2))
 
     def penalty(self) -> Tensor:

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+USUAL_EDGE_WEIGHTS = (-2.0, 0.0, -0.5, 0.0)  # relative distance, distance, hubness, joint block
+
 
 class Edges(NamedTuple):
     """Edges from stored nodes to targets numbered from 0, sorted by target and block.
@@ -50,8 +52,9 @@ class Neighbourhood(NamedTuple):
         type_attr: The modalities of each type.
         edge_attr: Distance against the rest of the hyperedge, distance, the source's hubness, whether the
             block is a joint one, and each modality's share in the block.
-        edge_weight: The reliability of the block's weakest modality at the two ends, or ``None``.
-        support: The number of hyperedges' worth of weight that reaches each target.
+        edge_weight: The prior attention, which favours near neighbours that are no hubs, times the
+            reliability of the block's weakest modality at the two ends.
+        support: The number of hyperedges' worth of reliability that reaches each target.
     """
 
     sources: Tensor
@@ -59,7 +62,7 @@ class Neighbourhood(NamedTuple):
     node_type: tuple[Tensor, Tensor]
     type_attr: Tensor
     edge_attr: Tensor
-    edge_weight: Tensor | None
+    edge_weight: Tensor
     support: Tensor
 
     @staticmethod
@@ -106,18 +109,17 @@ class Neighbourhood(NamedTuple):
         ]
         edge_attr = torch.cat([torch.stack(columns, 1), in_block / width[:, None]], 1)
 
-        weight = None
+        trust = torch.ones_like(distance)
         if reliability is not None and stored.reliability is not None:
             both = reliability[target].clamp(max=1) * stored.reliability[source].clamp(max=1)
-            weight = both.masked_fill(~in_block, 1).amin(1).clamp(min=1e-6)
-        support = distance.new_zeros(len(present))
-        support.index_add_(0, target, torch.ones_like(distance) if weight is None else weight)
+            trust = both.masked_fill(~in_block, 1).amin(1).clamp(min=1e-6)
+        support = distance.new_zeros(len(present)).index_add_(0, target, trust)
         return cls(
             sources,
             torch.stack([local, target]),
             (source_type, target_type),
             torch.cat([stored.patterns[types], present]).to(distance),
             edge_attr,
-            weight,
+            trust * (edge_attr[:, :4] @ distance.new_tensor(USUAL_EDGE_WEIGHTS)).exp(),
             support / max(stored.k - 1, 1),
         )

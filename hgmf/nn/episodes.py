@@ -41,6 +41,15 @@ class Episodes:
         """The mean labelled target."""
         return self.target.sum(0) / self.labelled.sum()
 
+    @cached_property
+    def means(self) -> Tensor:
+        """The mean target that each episode sees, ``[count + 1, channels]``.
+
+        An episode centres its labels on this. Around :attr:`mean`, their sum would betray the hidden ones.
+        """
+        visible = self.visible.to(self.target)
+        return visible @ self.target / visible.sum(1, keepdim=True).clamp(min=1)
+
     def held_out(self, values: Tensor) -> Tensor:
         """From ``[count + 1, N, ...]``, each scored row's entry in the episode that hides it."""
         return values[self.fold[self.scored], self.scored]

@@ -81,7 +81,7 @@ class Task(nn.Module):
 
         The departure is shrunk towards the mean first, so that a class which no neighbour has stays possible.
         """
-        return self.link(mean + VOTE_SHARE * departure) - self.link(mean)
+        return self.link(mean.lerp((mean + departure).clamp(0, 1), VOTE_SHARE)) - self.link(mean)
 
 
 class Multiclass(Task):
@@ -149,4 +149,4 @@ class Regression(Task):
         return belief
 
     def vote(self, departure: Tensor, mean: Tensor) -> Tensor:
-        return departure
+        return VOTE_SHARE * departure

@@ -108,7 +108,9 @@ def pass_beliefs(
         if sent is not None:
             core.states = sent[-1].clone()
         visible = episodes.visible[..., None]
-        beliefs = torch.where(visible, episodes.target, task.belief(scores)) - episodes.mean
+        beliefs = torch.where(
+            visible, episodes.target - episodes.means[:, None], task.belief(scores) - episodes.mean
+        )
         states = torch.cat([beliefs, visible], 2)
     return scores
 

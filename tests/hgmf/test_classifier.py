@@ -8,7 +8,7 @@ import torch
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import f1_score, log_loss, recall_score
+from sklearn.metrics import f1_score, log_loss, recall_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from torch import nn
 
@@ -125,6 +125,17 @@ def test_random_labels_give_no_confidence_and_no_held_out_skill(blobs):
     model = HGMFClassifier(random_state=0).fit(X, first(y, 300))
     assert model.label_distributions_[300:].max(1).mean() < 0.6
     assert np.mean(model.held_out_[:300].argmax(1) == y[:300]) < 0.6
+
+
+def test_the_graph_does_not_betray_a_hidden_label_through_the_mean_of_the_others():
+    gaps = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, y = {name: rng.normal(size=(15, 5)) for name in "ab"}, np.arange(15) < 2
+        models = (HGMFClassifier(num_layers=layers, random_state=seed).fit(X, y) for layers in (3, 0))
+        with_graph, without = (roc_auc_score(y, model.held_out_[:, 1]) for model in models)
+        gaps.append(with_graph - without)
+    assert np.mean(gaps) < 0.025
 
 
 def test_a_pattern_that_tells_the_class_is_used():

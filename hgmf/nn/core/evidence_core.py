@@ -15,7 +15,8 @@ from hgmf.nn.task import Task
 SELF_TRAINING_ROUNDS = 3
 SELF_TRAINING_SHARES = (0.2, 0.9)  # with every row labelled, and with none
 PLAIN_SHARE = 0.8
-USUAL_GATES = ((0.4, 0.4, -1.3), (0.4, 0.4, -0.4))  # with classes much smaller than hyperedges, and larger
+# Of the neighbours, the short walk and the long walk: where classes are tiny, and where they are large.
+USUAL_GATES = ((0.4, 0.4, -1.3), (0.4, 0.4, -0.4))
 JOINT_WEIGHT = 0.3
 
 

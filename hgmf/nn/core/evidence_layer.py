@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from hgmf.nn.conv.mbgat_conv import MBGATConv
 from hgmf.nn.conv.terms import AttentionWeights
 from hgmf.nn.core.neighbourhood import Neighbourhood
-from hgmf.nn.core.random_walk import Step
+from hgmf.nn.core.random_walk import WALK_LENGTHS, Step
 from hgmf.nn.task import Task
 
 # Every parameter has a Gaussian prior about a usual value, with these standard deviations.
@@ -20,7 +20,7 @@ SHARE_SPREAD = 0.3
 EXPONENT_SPREAD = 0.3
 ATTENTION_SPREAD = 0.2
 EDGE_SPREAD = 0.7
-GATE_SPREADS = (0.4, 0.4, 1.2)
+GATE_SPREAD = 0.3
 USUAL_EXPONENTS = (0.2, 0.3)
 KNEE = 15
 
@@ -47,15 +47,17 @@ class Verdict(NamedTuple):
 class EvidenceLayer(nn.Module):
     r"""Adds up a node's evidence :math:`f_{irs}` and three votes :math:`v_{id}` from the graph.
 
-    .. math:: \mathrm{score}_i = t\, (m_i^{-a} \sum_{r,s} u_r w_s f_{irs} + h_i^b \sum_d g_d v_{id})
+    .. math:: \mathrm{score}_i = t\, (c\, m_i^{-a} \sum_{r,s} u_r w_s f_{irs} + h_i^b \sum_d g_d v_{id})
 
     The node has :math:`m_i` modalities and :math:`h_i` hyperedges; :math:`r` runs over the groups of evidence
-    and :math:`s` over its sources. The first vote is an :class:`MBGATConv` over the neighbours' beliefs. The
-    others are the mean beliefs at the end of a short and of a long random walk. The long walk's gate usually
-    is negative: what a whole region believes is mostly a bias that its samples share, such as the lighting of
-    a photograph. The shares :math:`u` and the gates :math:`g` can close. Messages stay in the basis of the
-    classes, so the layer has few parameters and a prior over all of them: with no labels to learn from, it is
-    a sound layer as it stands.
+    and :math:`s` over its sources, and :math:`c` is the task's sharpness.
+
+    The first vote is an :class:`MBGATConv` over the neighbours' beliefs. The others are the mean beliefs at
+    the end of a short and of a long random walk. The gates :math:`g` may take either sign, and the long
+    walk's is usually negative: what a whole region believes is mostly a bias that its samples share.
+
+    Messages stay in the basis of the classes, so the layer has few parameters and a prior over all of them:
+    with no labels to learn from, it is a sound layer as it stands.
 
     Args:
         groups: The number of groups of evidence.
@@ -68,7 +70,7 @@ class EvidenceLayer(nn.Module):
     Attributes:
         usual_shares: The prior share of each group.
         usual_gates: The prior weight of each vote, in a layer that reads the graph.
-        mean: There, the mean target.
+        mean: The mean target, from which such a layer measures its votes.
     """
 
     sharpness: Tensor
@@ -99,7 +101,7 @@ class EvidenceLayer(nn.Module):
         self.exponents = nn.Parameter(torch.zeros(2))
         self.vote, self.conv = task.vote, None
         if graph:
-            self.register_buffer("usual_gates", torch.zeros(len(GATE_SPREADS)))
+            self.register_buffer("usual_gates", torch.zeros(1 + len(WALK_LENGTHS)))
             self.register_buffer("mean", torch.zeros(task.channels))
             self.gates = nn.Parameter(torch.zeros_like(self.usual_gates))
             self.conv = MBGATConv(
@@ -156,7 +158,7 @@ class EvidenceLayer(nn.Module):
         source, target = neighbours.edge_index
         walked = Step.along(source, target, neighbours.edge_weight, len(present)).mean(far)
         heard = torch.cat([message[:, :-1], walked], 1).unflatten(1, (len(self.gates), -1))
-        gates = self.usual_gates + self.gates * states.new_tensor(GATE_SPREADS)
+        gates = self.usual_gates + GATE_SPREAD * self.gates
         support = neighbours.support[:, None]
         strength = scale * support.clamp(max=1) * support.clamp(min=1) ** growth
         return Verdict(own, strength * (gates @ self.vote(heard, self.mean)), attention)

@@ -109,6 +109,7 @@ class RidgeSolver:
         episodes, size = self.episodes, min(len(self.labelled), len(self.root))
         grams = self.root.new_zeros(episodes.count + 1, size, size)  # by fold; the last is of no fold
         moments = self.root.new_zeros(episodes.count + 1, size, episodes.target.shape[1])
+        sums = self.root.new_zeros(episodes.count + 1, size, 1)
         sample: list[tuple[Tensor, Tensor]] = []
         for chunk in self.labelled.split(CHUNK_ROWS):
             features, rows = self._features(chunk, size), self.rows[chunk]
@@ -117,16 +118,16 @@ class RidgeSolver:
                 part = features[fold == e]
                 grams[e] += part.T @ part
                 moments[e] += part.T @ target[fold == e]
+                sums[e] += part.sum(0)[:, None]
             if len(sample) * CHUNK_ROWS < MAX_SELECTION_ROWS:
                 sample.append((features, target))
-        gram, moment = grams.sum(0), moments.sum(0)
-        grams[-1], moments[-1] = 0, 0
+        gram, moment, total = grams.sum(0), moments.sum(0), sums.sum(0)
+        grams[-1], moments[-1], sums[-1] = 0, 0, 0
+        moments = moment - moments - (total - sums) * (episodes.means - episodes.mean)[:, None]
         penalty = USUAL_PENALTY
         if len(episodes.scored):
             penalty, _ = _choose_penalty(gram, moment, *map(torch.cat, zip(*sample)))
-        weights = [
-            torch.cholesky_solve(moment - m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)
-        ]
+        weights = [torch.cholesky_solve(m, _cholesky(gram - g, penalty)) for g, m in zip(grams, moments)]
         return self._centre(0, self._predict(self._keep(0, torch.cat(weights, 1))))
 
     def from_beliefs(self, beliefs: Tensor) -> Tensor:

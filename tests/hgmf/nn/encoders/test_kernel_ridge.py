@@ -32,7 +32,7 @@ def test_each_episode_is_a_refit_without_its_fold(problem):
     ridge = KernelRidge()
     found = RidgeSolver(ridge, x.__getitem__, torch.arange(ROWS), episodes, ROWS).from_labels()
     for e, seen in enumerate(episodes.visible.numpy()):
-        expected = refitted(kernel, seen, (episodes.target - episodes.mean).numpy(), 0.1)
+        expected = refitted(kernel, seen, (episodes.target - episodes.target[seen].mean(0)).numpy(), 0.1)
         np.testing.assert_allclose(found[:, e], expected - expected.mean(0), atol=5e-3)
     np.testing.assert_allclose(ridge(x)[:, 0], found[:, -1], atol=1e-9)
 

@@ -10,7 +10,7 @@ import common
 import numpy as np
 
 from hgmf import HGMFClassifier, MultimodalData
-from hgmf.report import write_report
+from hgmf.report.page import write_report
 
 REPEATS = 20
 

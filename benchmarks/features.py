@@ -23,7 +23,7 @@ from graph_building import generate
 import hgmf
 from hgmf import HGMFClassifier, MultimodalData
 from hgmf.data import hide_cells, load_handwritten
-from hgmf.report import write_report
+from hgmf.report.page import write_report
 from hypergraph import build_graph
 
 ENCODERS = {

@@ -19,7 +19,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hypergraph import build_graph, neighbour_index
+from hypergraph import build_graph
+from hypergraph.search import neighbour_index
 
 K = 10
 WIDTH = 64

@@ -75,7 +75,7 @@ def muse(views: list[np.ndarray], y: np.ndarray) -> np.ndarray:
 
 
 METHODS = {
-    "hgmf": (hgmf, "hgmf.classifier"),
+    "hgmf": (hgmf, "hgmf.estimators.classifier"),
     "HypergraphConv": (hypergraph_conv, "torch_geometric.nn"),
     "MUSE": (muse, "imml.classify"),
 }

@@ -2,8 +2,8 @@ from . import data as data
 from . import evaluation as evaluation
 from . import nn as nn
 from . import settings as settings
-from .classifier import HGMFClassifier as HGMFClassifier
 from .data.multimodal_data import MultimodalData as MultimodalData
+from .estimators.classifier import HGMFClassifier as HGMFClassifier
+from .estimators.regressor import HGMFRegressor as HGMFRegressor
 from .evaluation.sweep import evaluate as evaluate
-from .persistence import load as load
-from .regressor import HGMFRegressor as HGMFRegressor
+from .saving.model_file import load as load

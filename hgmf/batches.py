@@ -9,7 +9,7 @@ from torch import Tensor
 
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.preprocessing import Preprocessing
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 
 class Batches:

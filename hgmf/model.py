@@ -93,7 +93,7 @@ class Model(nn.Module):
         return scores, features
 
     def state(self) -> dict[str, Any]:
-        """A tree for :func:`hypergraph.storage.write`."""
+        """A tree for :func:`hypergraph.files.storage.write`."""
         return {
             "preprocessing": self.preprocessing.state(),
             "num_rows": self.num_rows,

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hgmf.targets import Labels
-from hypergraph.alignment import is_default_index, text_ids
+from hypergraph.samples.alignment import is_default_index, text_ids
 
 
 def text_by_row(text: Any, y: Labels, ids: pd.Index | None, wanted: bool) -> list[str | None] | None:

@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from hypergraph.alignment import align
-from hypergraph.cliques import clique_edges
-from hypergraph.features import Features
-from hypergraph.graph_search import GraphSearch
 from hypergraph.hypernode_graph import HypernodeGraph, label_ids
 from hypergraph.patterns import all_blocks, bounded_blocks, find_patterns
+from hypergraph.samples.alignment import align
+from hypergraph.search.cliques import clique_edges
+from hypergraph.search.features import Features
+from hypergraph.search.graph_search import GraphSearch
 
 
 def build_graph(

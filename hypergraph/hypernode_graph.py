@@ -9,12 +9,15 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from hypergraph import diagnostics, export, parts, storage, tables
-from hypergraph.alignment import is_default_index, text_ids
-from hypergraph.explorer import Explorer
-from hypergraph.graph_search import Attachment, GraphSearch
-from hypergraph.lookup import Lookup
-from hypergraph.summary import summary_html
+from hypergraph import parts
+from hypergraph.explore import diagnostics, export, tables
+from hypergraph.explore.explorer import Explorer
+from hypergraph.explore.lookup import Lookup
+from hypergraph.explore.summary import summary_html
+from hypergraph.files import storage
+from hypergraph.files.upgrade import upgrade_graph
+from hypergraph.samples.alignment import is_default_index, text_ids
+from hypergraph.search.graph_search import Attachment, GraphSearch
 
 
 class HypernodeGraph(Data):
@@ -149,7 +152,7 @@ class HypernodeGraph(Data):
         return super().__inc__(key, value, *args, **kwargs)
 
     def state(self) -> dict[str, Any]:
-        """Returns the whole graph as a tree for :func:`hypergraph.storage.write`."""
+        """Returns the whole graph as a tree for :func:`hypergraph.files.storage.write`."""
         attributes = self.to_dict()
         if self.ids is not None:
             attributes["ids"] = self.ids.to_numpy()
@@ -180,4 +183,4 @@ def label_ids(y: Any) -> pd.Index | None:
 
 def load_graph(path: str | os.PathLike[str]) -> HypernodeGraph:
     """Reads a graph that :meth:`HypernodeGraph.save` wrote."""
-    return HypernodeGraph.from_state(storage.read(path, "graph"))
+    return HypernodeGraph.from_state(storage.read(path, "graph", upgrade_graph))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypergraph.lookup import check_count
+from hypergraph.explore.lookup import check_count
 from hypergraph.patterns import find_patterns
 from hypergraph.sampling import positions_of, sample_neighbourhood
 

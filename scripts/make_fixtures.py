@@ -13,7 +13,7 @@ from PIL import Image
 
 from hgmf import HGMFClassifier, HGMFRegressor
 from hypergraph import build_graph
-from hypergraph.storage import VERSION
+from hypergraph.files.storage import VERSION
 
 FOLDER = Path(__file__).parents[1] / "tests" / "hgmf" / "fixtures"
 SMALL = {"hidden_channels": 8, "max_epochs": 5, "k": 4, "random_state": 0}

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the sweep, or what is left of it, then writes and prints the results."""
-    from hgmf import outputs
+    from hgmf.cli import outputs
 
     checkpoint = args.out and args.out / CHECKPOINT
     if checkpoint:

@@ -9,7 +9,7 @@ def prepare_folder(checkpoint: Path, results: Iterable[str], overwrite: bool) ->
 
     A checkpoint marks an unfinished run, which may replace the results. ``overwrite`` discards it.
     """
-    from hgmf.outputs import check_writable
+    from hgmf.cli.outputs import check_writable
 
     check_writable(checkpoint, overwrite=True)
     for name in results:

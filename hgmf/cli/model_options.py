@@ -12,7 +12,7 @@ from hgmf.evaluation.choices import BASELINES
 
 if TYPE_CHECKING:
     from hgmf.data import MultimodalData
-    from hgmf.estimator import HGMFEstimator
+    from hgmf.estimators.estimator import HGMFEstimator
 
 _COUNT: dict[str, Any] = {"type": int, "metavar": "N"}
 _NUMBER: dict[str, Any] = {"type": float, "metavar": "X"}

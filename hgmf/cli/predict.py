@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Loads the model, reads the samples as its training data was read, and writes their predictions."""
-    from hgmf import load, outputs
+    from hgmf import load
+    from hgmf.cli import outputs
     from hgmf.data.schema import name_some
 
     saved = args.model / MODEL if args.model.is_dir() else args.model

@@ -12,7 +12,7 @@ from hgmf.cli.processes import is_first_process, process_group
 
 if TYPE_CHECKING:
     from hgmf.data import MultimodalData
-    from hgmf.estimator import HGMFEstimator
+    from hgmf.estimators.estimator import HGMFEstimator
     from hgmf.evaluation import Assessment
 
 RESULTS = MODEL, PREDICTIONS, METRICS, EMBEDDINGS, REPORT = (
@@ -123,7 +123,7 @@ def _write(
     notes: list[str],
     interrupted: bool,
 ) -> None:
-    from hgmf import outputs
+    from hgmf.cli import outputs
     from hgmf.evaluation import assess
 
     model.save(args.out / MODEL)
@@ -158,7 +158,7 @@ def _write_report(
 ) -> None:
     """The other results are written by now, so a failure here is only a warning."""
     try:
-        from hgmf.report import write_report
+        from hgmf.report.page import write_report
 
         write_report(model, data, path, assessment.tables())
     except Exception as error:

@@ -4,8 +4,8 @@ import pandas as pd
 
 from hgmf.data import limits
 from hgmf.data.images import load_pixels
-from hypergraph.conversion import describe_row
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import describe_row
+from hypergraph.samples.modality import Modality
 
 
 def check_modalities(modalities: dict[str, Modality], ids: pd.Index | None) -> None:

@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from hgmf.data.images import load_pixels
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.schema import name_some
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 Mechanism = Literal["random", "values", "label"]
 

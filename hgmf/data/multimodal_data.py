@@ -10,8 +10,15 @@ import scipy.sparse as sp
 
 from hgmf.data.checks import check_modalities
 from hgmf.data.schema import Schema, conform, describe, name_some
-from hypergraph.alignment import align, check_rows, is_default_index, named_inputs, selects_from, text_ids
-from hypergraph.modality import Modality
+from hypergraph.samples.alignment import (
+    align,
+    check_rows,
+    is_default_index,
+    named_inputs,
+    selects_from,
+    text_ids,
+)
+from hypergraph.samples.modality import Modality
 
 _PANDAS = pd.Series | pd.DataFrame
 
@@ -20,7 +27,7 @@ class MultimodalData:
     """Samples with some of their modalities, and optionally labels. scikit-learn can index it by row.
 
     Args:
-        X: A dict or list of modalities (see :func:`hypergraph.alignment.align`), a MuData object, or a
+        X: A dict or list of modalities, a MuData object, or a
             ``MultimodalData``, whose labels and ``meta`` are kept unless replaced.
         y: Labels or targets, NaN or None where unknown. If both ``y`` and ``X`` have ids, they are joined,
             and rows follow ``y``, then the other ids as first seen.

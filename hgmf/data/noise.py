@@ -10,7 +10,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from hgmf.data.images import load_pixels
 from hgmf.data.multimodal_data import MultimodalData
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 NoiseKind = Literal["gaussian", "salt_and_pepper"]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypergraph.conversion import as_text
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import as_text
+from hypergraph.samples.modality import Modality
 
 Schema = dict[str, dict[str, Any]]
 

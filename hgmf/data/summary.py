@@ -10,8 +10,8 @@ from scipy import sparse
 
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.schema import name_some
-from hypergraph.conversion import as_text
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import as_text
+from hypergraph.samples.modality import Modality
 
 _SHOWN = 10
 _MOST_WHOLE_CLASSES = 100

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
-from hgmf.estimator import HGMFEstimator
+from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.evaluation.baseline import Baseline
 from hgmf.evaluation.choices import BASELINES, PROTOCOLS
 from hgmf.evaluation.metrics import HEADLINE, score_groups

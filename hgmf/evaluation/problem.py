@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.classifier import HGMFClassifier
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split
-from hgmf.estimator import HGMFEstimator
-from hgmf.regressor import HGMFRegressor
+from hgmf.estimators.classifier import HGMFClassifier
+from hgmf.estimators.estimator import HGMFEstimator
+from hgmf.estimators.regressor import HGMFRegressor
 from hgmf.targets import Labels, class_labels
 
 FEW_CLASSES = 20

@@ -9,7 +9,7 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
 from hgmf.evaluation.choices import SPLITS
 from hgmf.targets import Labels
-from hypergraph.conversion import describe_row
+from hypergraph.samples.conversion import describe_row
 
 
 class Split(NamedTuple):

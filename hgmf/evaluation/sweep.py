@@ -13,7 +13,7 @@ from hgmf.assembly import check_combination
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.reading import read
 from hgmf.data.rows import in_split
-from hgmf.estimator import HGMFEstimator
+from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.evaluation import choices
 from hgmf.evaluation.conditions import Condition, make_conditions
 from hgmf.evaluation.evaluation import MODEL, RUN, Evaluation

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import is_labelled
-from hgmf.estimator import HGMFEstimator
+from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.evaluation.baseline import Baseline
 from hgmf.evaluation.conditions import Condition
 from hgmf.evaluation.journal import Records

@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from hgmf.nn.task import Task
 from hgmf.targets import Targets
+from hypergraph.explore.lookup import Lookup
 from hypergraph.hypernode_graph import HypernodeGraph
-from hypergraph.lookup import Lookup
 from hypergraph.patterns import find_patterns
 
 MAX_DONORS = 2000

@@ -19,7 +19,7 @@ from hgmf.explanation.explanation import Explanation
 from hgmf.explanation.focus import spread
 from hgmf.model import Model
 from hgmf.targets import Targets
-from hypergraph.lookup import check_count
+from hypergraph.explore.lookup import check_count
 
 BATCH_CASES = 64
 

@@ -13,8 +13,8 @@ from hgmf.explanation.focus import Focus
 from hgmf.explanation.gradients import mean_gradients
 from hgmf.nn.encoders.kernel_encoder import KernelEncoder
 from hgmf.preprocessing.preprocessor import Preprocessor
-from hypergraph.column_maps import CountWeights
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
+from hypergraph.search.column_maps import CountWeights
 
 
 class Attribution(NamedTuple):

@@ -14,7 +14,7 @@ from hgmf.explanation.cases import Cases
 from hypergraph import plot
 
 if TYPE_CHECKING:
-    from hgmf.estimator import HGMFEstimator
+    from hgmf.estimators.estimator import HGMFEstimator
 
 DPI = 96
 MAX_PATTERNS = 64

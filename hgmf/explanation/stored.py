@@ -8,7 +8,7 @@ import torch
 
 from hgmf.nn.core.neighbourhood import Edges
 from hypergraph.hypernode_graph import HypernodeGraph
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 from hypergraph.sampling import positions_of
 
 TOLERANCE = 1e-4

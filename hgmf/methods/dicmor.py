@@ -13,7 +13,7 @@ from hgmf.nn.dicmor.dicmor import RECOVERABLE, DiCMoR
 from hgmf.nn.encoders.encoding import Encoding
 from hgmf.nn.option_checks import check_counts
 from hgmf.preprocessing import Preprocessing
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 
 def build(context: Context, **options: Any) -> DiCMoR:

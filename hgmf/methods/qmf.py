@@ -10,7 +10,7 @@ from hgmf.data.noise import BLANK, corrupt
 from hgmf.methods.context import Context
 from hgmf.nn.qmf.qmf import QMF
 from hgmf.preprocessing.preprocessor import Samples
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 PROBE_SIDES = (64, 128, 128, 224) * 4
 PROBE_WORDS = range(2, 34, 2)

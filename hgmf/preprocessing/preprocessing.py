@@ -15,7 +15,7 @@ from hgmf.preprocessing.sequence import SequencePreprocessor
 from hgmf.preprocessing.table import TablePreprocessor
 from hgmf.preprocessing.text import TextPreprocessor
 from hgmf.preprocessing.vector import VectorPreprocessor
-from hypergraph.modality import Modality
+from hypergraph.samples.modality import Modality
 
 Options = Mapping[str, Mapping[str, Any] | nn.Module]
 
@@ -101,7 +101,7 @@ class Preprocessing:
         return part.scaler.invert(tensor.detach().cpu().numpy())
 
     def state(self) -> dict[str, Any]:
-        """The tree that :func:`hypergraph.storage.write` saves. It holds no raw text or image."""
+        """The tree that :func:`hypergraph.files.storage.write` saves. It holds no raw text or image."""
         return {"tokens": self.parts[0].tokens, "parts": [part.state() for part in self.parts]}
 
     @classmethod

@@ -15,8 +15,8 @@ from torch import nn
 from hgmf.nn.stems.module_stem import ModuleStem, module_tokens
 from hgmf.nn.stems.vector_stem import VectorStem
 from hgmf.preprocessing.scaler import Scaler
-from hypergraph.modality import Modality
-from hypergraph.search_space import SearchSpace
+from hypergraph.samples.modality import Modality
+from hypergraph.search.search_space import SearchSpace
 
 Loader = Callable[[np.ndarray], np.ndarray]
 

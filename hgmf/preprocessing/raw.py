@@ -12,7 +12,7 @@ from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
 from hgmf.preprocessing.pretrained import Pretrained
 from hgmf.preprocessing.ragged import Ragged
 from hgmf.preprocessing.scaler import Scaler
-from hypergraph.search_space import SearchSpace
+from hypergraph.search.search_space import SearchSpace
 
 
 class RawPreprocessor(Preprocessor):

@@ -8,7 +8,7 @@ from hgmf.nn.stems.lstm_stem import LSTMStem
 from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
 from hgmf.preprocessing.ragged import Ragged
 from hgmf.preprocessing.scaler import Scaler
-from hypergraph.search_space import SearchSpace
+from hypergraph.search.search_space import SearchSpace
 
 NETWORKS = {"conv": ConvStem, "lstm": LSTMStem}
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
 from hgmf.preprocessing.scaler import Scaler
-from hypergraph.conversion import as_text
-from hypergraph.search_space import SearchSpace
+from hypergraph.samples.conversion import as_text
+from hypergraph.search.search_space import SearchSpace
 
 MAX_CATEGORIES = 256
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
 from hgmf.preprocessing.scaler import Scaler
-from hypergraph.search_space import SearchSpace
+from hypergraph.search.search_space import SearchSpace
 
 
 class VectorPreprocessor(Preprocessor):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hgmf.training.ranks import from_first_rank, rank
-from hypergraph import storage
+from hypergraph.files import storage
 
 SECONDS_BETWEEN_WRITES = 10.0
 

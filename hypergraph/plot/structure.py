@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
-from hypergraph.lookup import Lookup, Modalities, check_count
+from hypergraph.explore.lookup import Lookup, Modalities, check_count
 from hypergraph.palette import COLOURS, INK, UNKNOWN, style
 from hypergraph.plot.canvas import canvas, legend, set_name, text
 

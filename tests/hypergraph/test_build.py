@@ -142,7 +142,8 @@ def test_bad_arguments_are_named(options, message):
 
 RANK = """
 import sys, numpy as np, torch.distributed as dist
-from hypergraph import build_graph, neighbour_index
+from hypergraph import build_graph
+from hypergraph.search import neighbour_index
 neighbour_index.MAX_EXACT = 300
 folder, rank = sys.argv[1], int(sys.argv[2])
 dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
@@ -152,7 +153,7 @@ dist.destroy_process_group()
 
 
 def test_two_ranks_each_get_the_graph_of_one_process(incomplete, tmp_path, monkeypatch):
-    monkeypatch.setattr("hypergraph.neighbour_index.MAX_EXACT", 300)
+    monkeypatch.setattr("hypergraph.search.neighbour_index.MAX_EXACT", 300)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     X = incomplete(601) | {"single": np.vstack([[1.0], np.full((600, 1), np.nan)])}
     np.savez(tmp_path / "X.npz", **X)

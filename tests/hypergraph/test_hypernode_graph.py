@@ -7,7 +7,8 @@ import pytest
 import torch
 from torch_geometric.data import Batch
 
-from hypergraph import build_graph, load_graph, neighbour_index
+from hypergraph import build_graph, load_graph
+from hypergraph.search import neighbour_index
 
 
 @pytest.fixture(params=["exact", "approximate"])

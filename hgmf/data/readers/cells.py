@@ -8,7 +8,7 @@ import pandas as pd
 
 from hgmf.data.readers.options import Options, matching
 from hgmf.data.schema import name_some
-from hypergraph.conversion import as_text
+from hypergraph.samples.conversion import as_text
 
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "\\N")
 # These can be real categories, so they mean "missing" only among numbers.

@@ -12,8 +12,8 @@ from hgmf.data.readers.options import Options, matching
 from hgmf.data.readers.roles import SPLITS, TEXT_NAMES, plain
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
-from hypergraph.conversion import IMAGE_SUFFIXES, to_modality
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import IMAGE_SUFFIXES, to_modality
+from hypergraph.samples.modality import Modality
 
 _UNGROUPED = "table"
 _SPLIT_VALUES = ({"train", "test"}, {"train", "validation"}, {"train", "validation", "test"})

@@ -15,7 +15,7 @@ from hgmf.data.readers.options import Options, check_patterns, matching, not_fou
 from hgmf.data.readers.roles import SPLITS, find_labels
 from hgmf.data.readers.table import LABEL_FILES, TABLE_SUFFIXES, Table, split_name
 from hgmf.data.schema import name_some
-from hypergraph.conversion import IMAGE_SUFFIXES
+from hypergraph.samples.conversion import IMAGE_SUFFIXES
 
 _PART = re.compile(rf"(.+)[_.-]({'|'.join(SPLITS)}|featname)", re.I)
 # Results that were written beside the data, each with the file that shows them to be results.

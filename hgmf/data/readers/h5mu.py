@@ -13,9 +13,9 @@ from hgmf.data.readers.errors import decoding
 from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import as_meta, find_meta
 from hgmf.data.readers.variables import label_variables, wanted
-from hypergraph.alignment import outer_join, text_ids
-from hypergraph.conversion import to_modality
 from hypergraph.extras import require
+from hypergraph.samples.alignment import outer_join, text_ids
+from hypergraph.samples.conversion import to_modality
 
 
 def read_h5mu(path: Path, options: Options) -> MultimodalData:

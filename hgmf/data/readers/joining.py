@@ -23,8 +23,8 @@ from hgmf.data.readers.roles import (
 )
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some
-from hypergraph.alignment import check_rows, outer_join
-from hypergraph.modality import Modality
+from hypergraph.samples.alignment import check_rows, outer_join
+from hypergraph.samples.modality import Modality
 
 
 def prepare(tables: list[Table], notes: list[str]) -> None:

@@ -13,9 +13,9 @@ from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import find_column
 from hgmf.data.readers.variables import label_variables, targets, wanted
 from hgmf.data.schema import name_some
-from hypergraph.conversion import to_modality
 from hypergraph.extras import require
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import to_modality
+from hypergraph.samples.modality import Modality
 
 _VIEW_CELLS = ("x", "data", "fea", "views", "features")
 _VIEW_NAMES = ("viewnames", "viewmeaning", "feas", "modalities")

@@ -14,8 +14,8 @@ from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import as_meta, find_meta
 from hgmf.data.readers.variables import label_variables, targets, wanted
 from hgmf.data.schema import name_some
-from hypergraph.conversion import to_modality
-from hypergraph.modality import Modality
+from hypergraph.samples.conversion import to_modality
+from hypergraph.samples.modality import Modality
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hgmf.data.readers.options import Options
 from hgmf.data.schema import name_some
-from hypergraph.conversion import as_text
+from hypergraph.samples.conversion import as_text
 
 _ID_STEMS = ("sample", "patient", "subject", "participant", "case", "record", "cell")
 ID_NAMES = ("id", *(stem + "id" for stem in _ID_STEMS), "samplename", "barcode", "ids")

@@ -26,9 +26,9 @@ from hgmf.data.readers.roles import (
     find_meta,
     plain,
 )
-from hypergraph.alignment import is_default_index, text_ids
-from hypergraph.conversion import IMAGE_SUFFIXES, as_text
 from hypergraph.extras import require
+from hypergraph.samples.alignment import is_default_index, text_ids
+from hypergraph.samples.conversion import IMAGE_SUFFIXES, as_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm")
 LABEL_FILES = ("labels", "label", "y")

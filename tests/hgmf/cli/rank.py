@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 
 from hgmf.cli import main
-from hgmf.estimator import HGMFEstimator
+from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.training import checkpoint, trainer
 from hgmf.training.encoder_objective import EncoderObjective
 

@@ -8,7 +8,7 @@ import pytest
 
 from hgmf import HGMFClassifier
 from hgmf.data import read
-from hypergraph import storage
+from hypergraph.files import storage
 
 
 def test_predictions_are_identical_in_a_new_process(omics, tmp_path):

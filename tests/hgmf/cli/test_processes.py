@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from hgmf import load
-from hypergraph import storage
+from hypergraph.files import storage
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named as on Linux")
 

@@ -104,7 +104,7 @@ def test_an_unwritable_output_is_found_before_the_data_is_read(refused, tmp_path
 
 
 def test_a_full_disk_leaves_the_previous_results_whole(hgmf, refused, omics, tmp_path, monkeypatch):
-    from hypergraph.storage import save_file
+    from hypergraph.files.storage import save_file
 
     def fill(tensors, path, header):
         if header["kind"] != "model":
@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_the_previous_results_whole(hgmf, refused, omics, tmp
 
     hgmf("train", omics, "--out", tmp_path, *QUICK)
     before = contents(tmp_path)
-    monkeypatch.setattr("hypergraph.storage.save_file", fill)
+    monkeypatch.setattr("hypergraph.files.storage.save_file", fill)
     assert "No space" in refused("train", omics, "--out", tmp_path, "--overwrite", "--seed", 1, *QUICK)
     after = contents(tmp_path)
     del after["training.checkpoint"]
@@ -122,7 +122,7 @@ def test_a_full_disk_leaves_the_previous_results_whole(hgmf, refused, omics, tmp
 
 
 def test_a_failing_report_loses_nothing(hgmf, omics, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("hgmf.report.write_report", lambda *_: 1 / 0)
+    monkeypatch.setattr("hgmf.report.page.write_report", lambda *_: 1 / 0)
     assert "warning: report.html was not written" in hgmf("train", omics, "--out", tmp_path).err
     assert sorted(contents(tmp_path)) == ["metrics.json", "model.hgmf", "predictions.csv"]
     assert predictions(tmp_path).equals(predictions(trained))

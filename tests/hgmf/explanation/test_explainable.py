@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import hgmf
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
-from hypergraph.graph_search import GraphSearch
+from hypergraph.search.graph_search import GraphSearch
 
 QUICK = {"max_epochs": 2, "hidden_channels": 8, "k": 5, "num_layers": 1, "random_state": 0}
 

@@ -6,7 +6,7 @@ from torch import nn
 
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
 from hgmf.nn.encoders import column_shapes
-from hypergraph import search_space
+from hypergraph.search import search_space
 
 QUICK = {"k": 5, "num_layers": 1, "random_state": 0}
 

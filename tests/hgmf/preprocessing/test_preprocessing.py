@@ -7,7 +7,7 @@ from torch import nn
 
 from hgmf.data import MultimodalData
 from hgmf.preprocessing import Preprocessing
-from hypergraph import storage
+from hypergraph.files import storage
 
 NAN = np.nan
 

@@ -1,0 +1,1 @@
+"""Tables, diagnostics, exports and the explorer of a graph."""

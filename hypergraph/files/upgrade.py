@@ -1,0 +1,17 @@
+"""Graphs of file format 1, in today's form."""
+
+from typing import Any
+
+
+def upgrade_graph(tree: dict[str, Any]) -> dict[str, Any]:
+    """Maps the state of a ``HypernodeGraph``."""
+    search = tree["search"]
+    if search:
+        spaces = {name: upgrade_search_space(space) for name, space in search["features"]["spaces"].items()}
+        search = search | {"features": search["features"] | {"spaces": spaces}}
+    return tree | {"search": search}
+
+
+def upgrade_search_space(tree: dict[str, Any]) -> dict[str, Any]:
+    """Maps the state of a ``SearchSpace``."""
+    return tree

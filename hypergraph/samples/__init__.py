@@ -1,0 +1,1 @@
+"""Users' modalities, converted and brought to one row order."""

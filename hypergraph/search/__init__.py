@@ -1,0 +1,1 @@
+"""Search spaces, and the k-NN search that gives each sample its hyperedges."""

@@ -14,7 +14,6 @@ from hgmf.explanation.gradients import mean_gradients
 from hgmf.nn.encoders.kernel_encoder import KernelEncoder
 from hgmf.preprocessing.preprocessor import Preprocessor
 from hypergraph.samples.modality import Modality
-from hypergraph.search.column_maps import CountWeights
 
 
 class Attribution(NamedTuple):
@@ -34,7 +33,7 @@ class Attribution(NamedTuple):
 def needs_data(cases: Cases) -> list[str]:
     """The modalities whose columns can be explained only once the samples' values are given."""
     parts = [cases.model.preprocessing.parts[m] for m in _with_columns(cases)]
-    lost = [part for part in parts if part.space.components is not None and not part.space.exact]
+    lost = [part for part in parts if not part.reversible]
     return [] if cases.data is not None else [part.name for part in (lost if cases.values else parts)]
 
 
@@ -51,9 +50,8 @@ def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[st
         columns = _input_columns(part, schema[part.name])
         if isinstance(cases.model.encoder, KernelEncoder):
             given = None if cases.data is None else cases.data.modalities[part.name]
-            x, gradient = _before_projection(part, x, gradient, given)
-            if isinstance(part.space.columns, CountWeights):
-                columns = part.space.columns.used
+            x, gradient = part.pull_back(x, gradient, given)
+            columns = part.origins
         x, gradient = (array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient))
         known = ~np.isnan(x) & has[:, None, None]
         x = np.where(known, x, 0)
@@ -86,12 +84,7 @@ def _with_columns(cases: Cases) -> list[int]:
 
 def _input_columns(part: Preprocessor, entry: dict[str, Any]) -> np.ndarray:
     """The user's column behind each input. A table's are its numbers, then its categories, one-hot."""
-    if part.kind != "table":
-        return np.arange(entry["width"])
-    categories = part.fitted["categories"]
-    numbers = [c for c, name in enumerate(entry["columns"]) if name not in categories]
-    indicators = [entry["columns"].index(name) for name, known in categories.items() for _ in known]
-    return np.array([*(numbers or [-1]), *indicators])  # A table without numbers has a constant instead.
+    return part.origins if part.kind == "table" else np.arange(entry["width"])
 
 
 def _by_column(found: Attribution, part: Preprocessor, entry: dict[str, Any]) -> Attribution:
@@ -102,26 +95,3 @@ def _by_column(found: Attribution, part: Preprocessor, entry: dict[str, Any]) ->
     categorical = np.isin(entry["columns"], list(part.fitted["categories"]))
     standardised = np.where(categorical, np.nan, found.standardised @ pool)
     return Attribution(np.arange(entry["width"]), found.contribution @ pool, standardised)
-
-
-def _before_projection(
-    part: Preprocessor, x: np.ndarray, gradient: np.ndarray, given: Modality | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Carries values and gradients from search space back to the columns that were projected into it."""
-    space = part.space
-    if space.components is None:
-        return x, gradient
-    axes, rank = space.components.T, space.components.shape[1]
-    if given is None:  # The axes span the stored samples.
-        wide = x[:, :rank] @ axes
-    else:
-        rows = given.take()
-        if part.kind == "table":
-            rows = rows.drop(columns=list(part.fitted["categories"])).to_numpy(dtype=float)
-        mapped: Any = space.columns.apply(rows)
-        wide = np.zeros((len(x), axes.shape[1]), dtype=np.float32)
-        wide[given.present] = mapped.toarray() if sp.issparse(mapped) else mapped
-    lengths = np.linalg.norm([x[:, :rank], wide @ axes.T], axis=2, keepdims=True)
-    stretch = lengths[0] / np.maximum(lengths[1], 1e-12)  # Projected counts are given unit length again.
-    rest = slice(rank + space.exact, None)
-    return np.hstack([wide, x[:, rest]]), np.hstack([stretch * gradient[:, :rank] @ axes, gradient[:, rest]])

@@ -85,6 +85,34 @@ class Preprocessing:
             embedded[part.name] = Modality("vector", values, samples.positions, None)
         return embedded
 
+    def columns(
+        self, data: MultimodalData, embedded: Mapping[str, Modality] | None = None
+    ) -> dict[str, Modality]:
+        """Each modality's standardised float32 columns, dense or CSR, before any projection.
+
+        Images and text have none, and are left out. Each part's ``origins`` names the columns.
+
+        Args:
+            data: The samples.
+            embedded: What :meth:`embed` gave for them. It is shared wherever nothing was projected.
+        """
+        columns = {}
+        for part, samples in _pair(self.parts, data):
+            if not len(part.origins):
+                continue
+            if embedded is not None and not part.projected:
+                columns[part.name] = embedded[part.name]
+                continue
+            nothing = np.zeros((0, len(part.origins)), dtype=np.float32)
+            values = part.columns(samples) if len(samples.rows) else nothing
+            columns[part.name] = Modality("vector", values, samples.positions, None)
+        return columns
+
+    def notes(self, data: MultimodalData) -> list[str]:
+        """What a user must be told about new data, such as unseen categories and absent columns."""
+        pairs = [(part, samples) for part, samples in _pair(self.parts, data) if len(samples.rows)]
+        return [f"modality {part.name!r}: {note}" for part, samples in pairs for note in part.notes(samples)]
+
     def inputs(self, data: MultimodalData) -> Inputs:
         """The source of the batches that the stems read."""
         return Inputs(_pair(self.parts, data))

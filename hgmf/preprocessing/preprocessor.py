@@ -121,6 +121,57 @@ class Preprocessor:
         """The fixed embedding of each sample, in search space."""
         raise NotImplementedError
 
+    @property
+    def origins(self) -> np.ndarray:
+        """The user's column or channel behind each of :meth:`columns`; -1 for none."""
+        return self.space.origins
+
+    @property
+    def projected(self) -> bool:
+        """Whether the embedding differs from :meth:`columns`."""
+        return self.space.components is not None
+
+    @property
+    def reversible(self) -> bool:
+        """Whether :meth:`pull_back` can do without the values of samples that were given to ``fit``."""
+        return not self.projected or self.space.exact
+
+    def columns(self, samples: Samples) -> Any:
+        """The standardised float32 columns of each sample, before any projection: dense or CSR."""
+        raise NotImplementedError
+
+    def pull_back(
+        self, x: np.ndarray, gradient: np.ndarray, given: Modality | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Carries embeddings and gradients back to :meth:`columns`, keeping the sum of their product.
+
+        Args:
+            x: Embeddings ``[rows, width]``, zero where the modality is absent.
+            gradient: A gradient at each of them.
+            given: The values of the same rows. Needed unless :attr:`reversible`.
+
+        Returns:
+            The columns and the gradient with respect to them, both dense ``[rows, len(origins)]``.
+        """
+        if not self.projected:
+            return x, gradient
+        if given is None:
+            return self._pull_back(x, gradient, None)
+        has = given.present
+        wide = np.zeros((2, len(x), len(self.origins)), dtype=np.float32)
+        if has.any():
+            wide[:, has] = self._pull_back(x[has], gradient[has], Samples(self.name, given, None))
+        return wide[0], wide[1]
+
+    def _pull_back(
+        self, x: np.ndarray, gradient: np.ndarray, samples: Samples | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.space.pull_back(x, gradient, None if samples is None else self.columns(samples))
+
+    def notes(self, samples: Samples) -> list[str]:
+        """What a user must be told about new samples."""
+        return []
+
     def loader(self, samples: Samples) -> Loader:
         """A function from positions to a batch."""
         raise NotImplementedError

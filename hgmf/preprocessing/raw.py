@@ -55,6 +55,10 @@ class RawPreprocessor(Preprocessor):
     def shape(self) -> tuple[int, ...]:
         return (1, *super().shape) if self.tokens else super().shape
 
+    @property
+    def origins(self) -> np.ndarray:
+        return np.zeros(0, dtype=int)
+
     def fit(self, samples: Samples) -> None:
         # Tokens come from the same pass through the model, and are cached for the batches.
         features = self.features(samples, self.tokens and not self.trainable)

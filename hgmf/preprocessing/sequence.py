@@ -40,6 +40,13 @@ class SequencePreprocessor(Preprocessor):
     def embed(self, samples: Samples) -> np.ndarray:
         return self.space.transform(self._summary(_trimmed(samples)))
 
+    @property
+    def origins(self) -> np.ndarray:
+        return np.append(np.tile(np.arange(self.shape[-1]), 8), -1)
+
+    def columns(self, samples: Samples) -> np.ndarray:
+        return self.space.standardise(self._summary(_trimmed(samples)))
+
     def loader(self, samples: Samples) -> Loader:
         return self._filled(_trimmed(samples)).pad
 

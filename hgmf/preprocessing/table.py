@@ -34,6 +34,7 @@ class TablePreprocessor(Preprocessor):
             for name, column in samples.modality.take().items()
             if not pd.api.types.is_numeric_dtype(column)
         }
+        self.fitted["columns"] = samples.modality.columns
         numbers = self._split(samples)[0]
         self.scaler = Scaler.fit(numbers)
         self.space = SearchSpace.fit(numbers, may_be_counts=False)
@@ -41,6 +42,25 @@ class TablePreprocessor(Preprocessor):
     def embed(self, samples: Samples) -> np.ndarray:
         numbers, codes = self._split(samples)
         return self._join(self.space.transform(numbers), codes)
+
+    @property
+    def origins(self) -> np.ndarray:
+        names, categories = self.fitted["columns"], self.fitted["categories"]
+        numbers = [c for c, name in enumerate(names) if name not in categories]
+        indicators = [names.index(name) for name, known in categories.items() for _ in known]
+        return np.array([*(numbers or [-1]), *indicators])  # A table without numbers has a constant instead.
+
+    def columns(self, samples: Samples) -> np.ndarray:
+        numbers, codes = self._split(samples)
+        return self._join(self.space.standardise(numbers), codes)
+
+    def _pull_back(
+        self, x: np.ndarray, gradient: np.ndarray, samples: Samples | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        numbers = None if samples is None else self.space.standardise(self._split(samples)[0])
+        width = self.space.width
+        wide, slope = self.space.pull_back(x[:, :width], gradient[:, :width], numbers)
+        return np.hstack([wide, x[:, width:]]), np.hstack([slope, gradient[:, width:]])
 
     def loader(self, samples: Samples) -> Loader:
         numbers, codes = self._split(samples)

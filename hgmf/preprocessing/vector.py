@@ -1,5 +1,7 @@
 """Dense and sparse vectors."""
 
+from typing import Any
+
 import numpy as np
 
 from hgmf.preprocessing.preprocessor import Loader, Preprocessor, Samples
@@ -19,6 +21,9 @@ class VectorPreprocessor(Preprocessor):
 
     def embed(self, samples: Samples) -> np.ndarray:
         return self.space.transform(samples.modality.take())
+
+    def columns(self, samples: Samples) -> Any:
+        return self.space.standardise(samples.modality.take())
 
     def loader(self, samples: Samples) -> Loader:
         values, index = samples.modality.values, samples.modality.index[samples.rows]

@@ -10,6 +10,5 @@ def upgrade(tree: dict[str, Any]) -> dict[str, Any]:
     """Maps the tree of a format 1 model file to that of format 2."""
     model = tree["model"]
     graph = model["graph"] and upgrade_graph(model["graph"])
-    return tree | {
-        "model": model | {"preprocessing": upgrade_preprocessing(model["preprocessing"]), "graph": graph}
-    }
+    preprocessing = upgrade_preprocessing(model["preprocessing"], tree["fitted"]["schema_"])
+    return tree | {"model": model | {"preprocessing": preprocessing, "graph": graph}}

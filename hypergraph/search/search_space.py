@@ -61,6 +61,45 @@ class SearchSpace:
             result[start : start + step] = self._chunk(values[start : start + step]) if start else first
         return result
 
+    @property
+    def origins(self) -> np.ndarray:
+        """The input column behind each column of :meth:`standardise`; -1 for none."""
+        if isinstance(self.columns, CountWeights):
+            return self.columns.used
+        return np.arange(len(self.columns.mean))
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates that :meth:`transform` gives."""
+        return len(self.origins) if self.components is None else self.components.shape[1] + self.exact
+
+    def standardise(self, values: Any) -> Any:
+        """Maps rows to float32 columns, before any projection: CSR for counts, and otherwise dense."""
+        if isinstance(self.columns, CountWeights):
+            return self.columns.apply(values)
+        result = np.empty(values.shape, dtype=np.float32)
+        step = max(1, CHUNK_CELLS // values.shape[1])
+        for start in range(0, len(result), step):
+            result[start : start + step] = self.columns.apply(values[start : start + step])
+        return result
+
+    def pull_back(self, x: np.ndarray, gradient: np.ndarray, columns: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Carries points and gradients back to the columns that were projected.
+
+        Args:
+            x: Rows in search space.
+            gradient: A gradient at each of them.
+            columns: The same rows from :meth:`standardise`; ``None`` for fitted rows of an exact space.
+        """
+        if self.components is None:
+            return x, gradient
+        axes, rank = self.components.T, self.components.shape[1]
+        wide = x[:, :rank] @ axes if columns is None else columns
+        wide = wide.toarray() if sp.issparse(wide) else wide
+        lengths = np.linalg.norm([x[:, :rank], wide @ axes.T], axis=2, keepdims=True)
+        stretch = lengths[0] / np.maximum(lengths[1], 1e-12)  # Projected counts are given unit length again.
+        return wide, stretch * gradient[:, :rank] @ axes
+
     def _chunk(self, values: Any) -> np.ndarray:
         rows: Any = self.columns.apply(values)
         if self.components is None:

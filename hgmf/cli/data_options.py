@@ -10,6 +10,8 @@ _NAMES: dict[str, Any] = {"action": "append", "metavar": "COLUMN"}
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
 _FLAGS: dict[str, dict[str, Any]] = {
     "label": {**_NAMES, "help": "what to predict; repeat for several outputs"},
+    "time": {"metavar": "COLUMN", "help": "for survival: how long each sample was followed"},
+    "event": {"metavar": "COLUMN", "help": "for survival: 1 if that ended in the event, 0 if censored"},
     "id": {"metavar": "COLUMN", "help": "sample ids; '' if there are none"},
     "split": {"metavar": "COLUMN", "help": "train, validation or test"},
     "group": {"metavar": "COLUMN", "help": "what related samples share, such as their subject"},

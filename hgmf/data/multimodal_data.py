@@ -9,7 +9,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hgmf.data.checks import check_modalities
+from hgmf.data.fingerprints import fingerprints
 from hgmf.data.schema import Schema, conform, describe, name_some
+from hgmf.data.survival import from_structured
 from hypergraph.samples.alignment import (
     align,
     check_rows,
@@ -73,6 +75,14 @@ class MultimodalData:
             meta = pd.DataFrame(index=self._index) if source is None else source.meta
         meta = pd.DataFrame(meta)
         self.meta = self._per_row(meta, "meta", by_id=not is_default_index(meta.index))
+
+    def per_row(self, values: Any, name: str) -> Any:
+        """Line up values with the samples: by id if both have ids, and otherwise by position."""
+        return self._per_row(_as_targets(values), name, by_id=_label_ids(self, values) is not None)
+
+    def fingerprints(self) -> np.ndarray:
+        """A uint64 hash of each sample's values as float32: the same in any batch, dense or sparse."""
+        return fingerprints(self.modalities)
 
     def _relabel(self, rows: Any) -> None:
         self.y = None if self.y is None else self.y.iloc[rows].set_axis(self._index)
@@ -202,6 +212,8 @@ def _in_order(some: pd.Index, whole: pd.Index) -> bool:
 
 
 def _as_targets(y: Any) -> pd.Series | pd.DataFrame:
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        y = from_structured(y)
     if sp.issparse(y):
         y = y.toarray()
     if np.ma.isMaskedArray(y):

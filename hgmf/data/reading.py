@@ -15,6 +15,7 @@ from hgmf.data.readers.numpy_files import MATRIX_SUFFIXES, is_archive, read_npz
 from hgmf.data.readers.options import Options
 from hgmf.data.readers.table import TABLE_SUFFIXES, split_name
 from hgmf.data.readers.variables import wanted
+from hgmf.data.survival import as_survival
 
 BUNDLED = {"handwritten": load_handwritten}
 _CONTAINERS = {".mat": read_matlab, ".h5mu": read_h5mu}
@@ -50,6 +51,11 @@ def read(source: Any, **options: Any) -> MultimodalData:
         >>> read("handwritten", ignore="pixel").shape
         (2000, 5)
     """
+    time, event = options.pop("time", None), options.pop("event", None)
+    if time or event:
+        data = read(source, **options | {"label": [time, event]})
+        data.y = as_survival(data.y[time], data.y[event])
+        return data
     if not isinstance(source, str | PathLike):
         return (
             from_mudata(source, Options.parse(options)) if hasattr(source, "mod") else MultimodalData(source)

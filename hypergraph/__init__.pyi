@@ -4,6 +4,7 @@ from .explore.explorer import Explorer as Explorer
 from .explore.sweep import compare_k as compare_k
 from .hypernode_graph import HypernodeGraph as HypernodeGraph
 from .hypernode_graph import load_graph as load_graph
+from .relations.links import Links as Links
 from .sampling import Subgraph as Subgraph
 from .sampling import sample_neighbourhood as sample_neighbourhood
 from .search.graph_search import Attachment as Attachment

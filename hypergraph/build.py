@@ -8,6 +8,7 @@ import torch
 
 from hypergraph.hypernode_graph import HypernodeGraph, label_ids
 from hypergraph.patterns import all_blocks, bounded_blocks, find_patterns
+from hypergraph.relations.parsing import by_name, parse_links
 from hypergraph.samples.alignment import align
 from hypergraph.search.cliques import clique_edges
 from hypergraph.search.features import Features
@@ -21,6 +22,9 @@ def build_graph(
     blocks: Literal["bounded", "all"] = "bounded",
     connect: Literal["star", "clique"] = "star",
     y: Any = None,
+    edges: Any = None,
+    hyperedges: Any = None,
+    groups: Any = None,
     scale: bool = True,
     distributed: bool = False,
 ) -> HypernodeGraph:
@@ -34,6 +38,11 @@ def build_graph(
             largest joint block it contains. With ``"all"``, one per subset of its modalities, as published.
         connect: ``"star"`` joins each member to the centre. ``"clique"`` joins all members, as published.
         y: Labels for tables, diagnostics and plots; NaN or None if unknown. They never affect an edge.
+        edges: The user's own relations between pairs, by name, in any form that
+            :func:`~hypergraph.relations.parse_links` takes. They are kept in ``links``, beside those that
+            ``X`` holds. With links, a sample needs no modality.
+        hyperedges: The user's own hyperedges, likewise.
+        groups: An integer per sample, negative for none. No k-NN edge joins two samples of one group.
         scale: Whether to fit a :class:`SearchSpace` per modality. If not, values are used as they are,
             and a complete float32 array is shared with the graph, not copied.
         distributed: Whether to share the queries among the ranks of ``torch.distributed``. Every rank
@@ -55,7 +64,8 @@ def build_graph(
     if distributed and not torch.distributed.is_initialized():
         raise ValueError("distributed=True needs torch.distributed.init_process_group to be called first")
 
-    given, ids = align(X, label_ids(y))
+    links = dict(getattr(X, "links", {}))
+    given, ids = align(X, label_ids(y), allow_empty=any(map(by_name, (links, edges, hyperedges))))
     present = np.column_stack([modality.present for modality in given.values()])
     patterns, node_type = find_patterns(present)
     counts = np.bincount(node_type)
@@ -73,9 +83,13 @@ def build_graph(
     if y is not None:
         graph.set_labels(y)
 
-    search = GraphSearch(
-        Features.fit(given, scale), chosen, int(k), blocks == "bounded", [None] * len(chosen)
-    )
+    if ids is not None:
+        links = {name: relation.reindex(ids) for name, relation in links.items()}
+    graph._links = links | parse_links(len(present) if ids is None else ids, edges, hyperedges)
+
+    codes = None if groups is None else _group_codes(groups, len(present))
+    features = Features.fit(given, scale)
+    search = GraphSearch(features, chosen, int(k), blocks == "bounded", [None] * len(chosen), codes)
     stars, graph.hyperedge_centre, graph.hyperedge_block = search.connect(distributed)
     graph.update(stars._asdict())
     graph._search = search
@@ -84,3 +98,13 @@ def build_graph(
         graph.star_index, graph.star_block, graph.star_distance = stars
         graph.update(cliques._asdict())
     return graph
+
+
+def _group_codes(groups: Any, count: int) -> np.ndarray:
+    """Numbers the groups from 0, with a group of its own for each sample that has none."""
+    given = np.asarray(groups)
+    if given.shape != (count,) or given.dtype.kind not in "iu":
+        raise ValueError(
+            f"groups needs an integer for each of {count} samples, not {given.dtype} {given.shape}"
+        )
+    return np.unique(np.where(given < 0, -1 - np.arange(count), given), return_inverse=True)[1]

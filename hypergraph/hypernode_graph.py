@@ -16,6 +16,7 @@ from hypergraph.explore.lookup import Lookup
 from hypergraph.explore.summary import summary_html
 from hypergraph.files import storage
 from hypergraph.files.upgrade import upgrade_graph
+from hypergraph.relations import Links
 from hypergraph.samples.alignment import is_default_index, text_ids
 from hypergraph.search.graph_search import Attachment, GraphSearch
 
@@ -46,6 +47,11 @@ class HypernodeGraph(Data):
     def ids(self) -> pd.Index | None:
         """The samples' ids, or None if they go by row number."""
         return self._store.get("ids")
+
+    @property
+    def links(self) -> dict[str, Links]:
+        """The user's own relations by name, which stand beside the k-NN edges of ``edge_index``."""
+        return getattr(self, "_links", {})
 
     @property
     def search(self) -> GraphSearch:
@@ -159,6 +165,7 @@ class HypernodeGraph(Data):
         return {
             "attributes": attributes,
             "search": self._search.state() if hasattr(self, "_search") else None,
+            "links": {name: links.state() for name, links in self.links.items()},
         }
 
     @classmethod
@@ -169,6 +176,7 @@ class HypernodeGraph(Data):
             graph["ids"] = pd.Index(graph.ids, name="id")
         if tree["search"]:
             graph._search = GraphSearch.from_state(tree["search"])
+        graph._links = {name: Links.from_state(links) for name, links in tree["links"].items()}
         return graph
 
     def save(self, path: str | os.PathLike[str]) -> None:

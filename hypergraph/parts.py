@@ -49,6 +49,7 @@ def subgraph(graph: "HypernodeGraph", subset: Any) -> "HypernodeGraph":
         part[f"{prefix}_index"] = torch.stack([torch.searchsorted(nodes, source[edges]), targets[inside]])
         for key in f"{prefix}_block", f"{prefix}_distance":
             part[key] = graph[key][edges]
+    part._links = {name: links[nodes.cpu().numpy()] for name, links in graph.links.items()}
     return part
 
 

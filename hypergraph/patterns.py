@@ -74,7 +74,7 @@ def queried_blocks(patterns: np.ndarray, blocks: np.ndarray, bounded: bool) -> n
 
     That is every block it contains or, if ``bounded``, its single modalities and the largest joint block.
     """
-    queried = np.array([contains(patterns, block) for block in blocks])
+    queried = np.array([contains(patterns, block) for block in blocks], dtype=bool)
     if bounded:
         sizes = blocks.sum(axis=1)
         served = np.zeros(len(patterns), dtype=bool)

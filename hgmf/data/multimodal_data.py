@@ -10,8 +10,11 @@ import scipy.sparse as sp
 
 from hgmf.data.checks import check_modalities
 from hgmf.data.fingerprints import fingerprints
+from hgmf.data.pyg import from_pyg, is_pyg_graph
 from hgmf.data.schema import Schema, conform, describe, name_some
 from hgmf.data.survival import from_structured
+from hypergraph.relations import Links, parse_links
+from hypergraph.relations.parsing import by_name
 from hypergraph.samples.alignment import (
     align,
     check_rows,
@@ -29,14 +32,19 @@ class MultimodalData:
     """Samples with some of their modalities, and optionally labels. scikit-learn can index it by row.
 
     Args:
-        X: A dict or list of modalities, a MuData object, or a
+        X: A dict or list of modalities, a MuData object, a PyG ``Data`` or ``HeteroData``, or a
             ``MultimodalData``, whose labels and ``meta`` are kept unless replaced.
         y: Labels or targets, NaN or None where unknown. If both ``y`` and ``X`` have ids, they are joined,
             and rows follow ``y``, then the other ids as first seen.
         ids: Names for the rows of an ``X`` that has none.
         meta: Columns "split" ("train", "validation" or "test"), "group" and "domain", where known.
+        edges: Relations between pairs of samples, by name: see :func:`hypergraph.relations.parse_links`.
+            With any relation, a sample needs no modality.
+        hyperedges: Relations between samples and hyperedges, likewise.
+        stored_links: If the samples are new to a model, its relations. Rows are numbered on from its own.
 
     Attributes:
+        links: The relations by name. A selection of samples keeps its links to the others.
         notes: What a reader decided or left out, for ``hgmf inspect``.
         reading: The reader's options that hold for new samples too. A model keeps them in its schema.
 
@@ -50,19 +58,38 @@ class MultimodalData:
     ids: pd.Index | None
     y: pd.Series | pd.DataFrame | None
     meta: pd.DataFrame
+    links: dict[str, Links]
     notes: list[str]
     reading: dict[str, Any]
 
-    def __init__(self, X: Any, y: Any = None, ids: Any = None, meta: Any = None) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        ids: Any = None,
+        meta: Any = None,
+        *,
+        edges: Any = None,
+        hyperedges: Any = None,
+        stored_links: dict[str, Links] | None = None,
+    ) -> None:
+        if is_pyg_graph(X):
+            X, y, meta, edges, hyperedges = from_pyg(X, y, meta, edges, hyperedges)
+        linked = any(map(by_name, (getattr(X, "links", None), stored_links, edges, hyperedges)))
         if hasattr(X, "mod") and hasattr(X, "obs"):
             from hgmf.data.reading import read  # the readers build on this class
 
             X = read(X)
         if ids is not None:
-            X = _with_ids(X, ids)
+            X = _with_ids(X, ids, linked)
         source = X if isinstance(X, MultimodalData) else None
         label_ids = _label_ids(X, y)
-        self.modalities, self.ids = align(X, label_ids)
+        self.modalities, self.ids = align(X, label_ids, allow_empty=linked)
+        self.links = {} if source is None else source.links
+        if self.ids is not None:
+            self.links = {name: links.reindex(self.ids) for name, links in self.links.items()}
+        samples = len(self) if self.ids is None else self.ids
+        self.links = self.links | parse_links(samples, edges, hyperedges, stored_links)
         if source is None:
             check_modalities(self.modalities, self.ids)
         self.notes = [] if source is None else list(source.notes)
@@ -133,6 +160,7 @@ class MultimodalData:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         subset = self.with_modalities({name: modality[rows] for name, modality in self.modalities.items()})
         subset.ids = None if self.ids is None else self.ids[rows]
+        subset.links = {name: links[rows] for name, links in self.links.items()}
         subset._relabel(rows)
         return subset
 
@@ -152,7 +180,7 @@ class MultimodalData:
         if keep.shape != self.shape:
             raise ValueError(f"the mask has shape {keep.shape}, but the data has {self.shape}")
         kept = {name: m.keep(mask) for (name, m), mask in zip(self.modalities.items(), keep.T)}
-        check_rows(kept, self.ids)
+        check_rows(kept, self.ids, allow_empty=bool(self.links))
         return self.with_modalities(kept)
 
     def match(self, schema: Schema) -> "MultimodalData":
@@ -172,15 +200,16 @@ class MultimodalData:
         )
 
 
-def _with_ids(X: Any, ids: Any) -> Any:
+def _with_ids(X: Any, ids: Any, linked: bool) -> Any:
     """Attach ids to the rows of ``X``, in a form that ``align`` passes through."""
-    modalities = X.modalities if isinstance(X, MultimodalData) else align(X)[0]
+    modalities = X.modalities if isinstance(X, MultimodalData) else align(X, allow_empty=linked)[0]
     if len(ids) != (rows := len(next(iter(modalities.values())))):
         raise ValueError(f"there are {len(ids)} ids for {rows} samples")
     if not isinstance(X, MultimodalData):
         return SimpleNamespace(modalities=modalities, ids=text_ids(ids, "ids"))
     named = copy.copy(X)
     named.ids = text_ids(ids, "ids")
+    named.links = {name: links.rename(named.ids) for name, links in X.links.items()}
     named._relabel(slice(None))
     return named
 

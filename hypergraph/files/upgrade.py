@@ -9,7 +9,7 @@ def upgrade_graph(tree: dict[str, Any]) -> dict[str, Any]:
     if search:
         spaces = {name: upgrade_search_space(space) for name, space in search["features"]["spaces"].items()}
         search = search | {"features": search["features"] | {"spaces": spaces}}
-    return tree | {"search": search}
+    return tree | {"search": search, "links": {}}
 
 
 def upgrade_search_space(tree: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from hypergraph.samples.conversion import as_text, describe_row, to_modality
 from hypergraph.samples.modality import Modality
 
 
-def align(X: Any, first_ids: pd.Index | None = None) -> tuple[dict[str, Modality], pd.Index | None]:
+def align(
+    X: Any, first_ids: pd.Index | None = None, allow_empty: bool = False
+) -> tuple[dict[str, Modality], pd.Index | None]:
     """Join modalities row by row.
 
     Frames and Series are outer-joined on their index. A default ``0..n-1`` index holds no ids, unless
@@ -24,6 +26,7 @@ def align(X: Any, first_ids: pd.Index | None = None) -> tuple[dict[str, Modality
             matrix, list or :class:`Modality`; a sample lacks it if its row is all NaN, None or not listed.
         first_ids: Ids that come first in the result, such as the index of the labels. The others follow
             as first seen. Ignored when ``X`` has no ids.
+        allow_empty: Whether a sample may lack every modality, as where samples have links.
 
     Returns:
         The modalities, and the ids as text, or None if there are none.
@@ -50,7 +53,7 @@ def align(X: Any, first_ids: pd.Index | None = None) -> tuple[dict[str, Modality
     ids = None
     if own_ids:
         modalities, ids = outer_join(modalities, own_ids, first_ids)
-    check_rows(modalities, ids)
+    check_rows(modalities, ids, allow_empty)
     return modalities, ids
 
 
@@ -145,8 +148,8 @@ def outer_join(
     return joined, ids
 
 
-def check_rows(modalities: dict[str, Modality], ids: pd.Index | None) -> None:
-    """Refuse modalities of unequal length, and samples that have none."""
+def check_rows(modalities: dict[str, Modality], ids: pd.Index | None, allow_empty: bool = False) -> None:
+    """Refuse modalities of unequal length and, unless allowed, samples that have none."""
     (first_name, first), *rest = modalities.items()
     for name, modality in rest:
         if len(modality) != len(first):
@@ -157,7 +160,7 @@ def check_rows(modalities: dict[str, Modality], ids: pd.Index | None) -> None:
     if len(first) == 0:
         raise ValueError("there are no samples")
     empty = np.flatnonzero(~np.any([modality.present for modality in modalities.values()], axis=0))
-    if len(empty):
+    if len(empty) and not allow_empty:
         more = f" (nor do {len(empty) - 1} more)" if len(empty) > 1 else ""
         raise ValueError(
             f"{describe_row(empty[0], ids)} has no modality{more}: it is absent from {', '.join(modalities)}"

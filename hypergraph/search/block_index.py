@@ -3,8 +3,9 @@
 import numpy as np
 
 from hypergraph.samples.modality import Modality
+from hypergraph.search.apart import nearest_apart
 from hypergraph.search.inverted_file import Cells
-from hypergraph.search.nearest import CHUNK_CELLS
+from hypergraph.search.nearest import CHUNK_CELLS, unpack
 from hypergraph.search.neighbour_index import NeighbourIndex
 
 
@@ -40,11 +41,19 @@ class BlockIndex:
         vectors *= self._weight
         return vectors
 
-    def search(self, queries: np.ndarray, exclude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def search(
+        self, queries: np.ndarray, exclude: np.ndarray, groups: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Returns distances and nodes of the ``k - 1`` nearest to each query other than its ``exclude``.
 
-        Nodes are padded with -1 where the block runs out.
+        With the stored nodes' ``groups``, all of the excluded node's group is passed over. Nodes are padded
+        with -1 where the block runs out.
         """
+        if groups is not None and (exclude >= 0).any():
+            own = np.where(exclude >= 0, groups[exclude], -1)
+            keys = nearest_apart(self.index.rows, groups[self.nodes], queries, own, self.index.k - 1)
+            distance, found = unpack(keys)
+            return distance, np.where(found >= 0, self.nodes[found], -1)
         distance, found = self.index.search(queries)
         nodes = np.where(found >= 0, self.nodes[found], -1)
         behind = np.logical_or.accumulate(nodes == exclude[:, None], axis=1)[:, :-1]

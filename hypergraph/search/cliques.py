@@ -19,6 +19,9 @@ def clique_edges(search: GraphSearch, incidence: sp.csc_array, hyperedge_block: 
     for block in hyperedge_block.unique().tolist():
         members = incidence[:, np.flatnonzero(hyperedge_block == block)]
         target, source = (members @ members.T).nonzero()
+        if search.groups is not None:
+            apart = (search.groups[source] != search.groups[target]) | (source == target)
+            target, source = target[apart], source[apart]
         distance = _distances(search, block, source, target)
         found.append((target.astype(np.int64) * count + source, np.full(len(source), block), distance))
     pair, blocks, distance = map(np.concatenate, zip(*found))

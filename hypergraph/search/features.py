@@ -42,7 +42,7 @@ class Features:
 
     def transform(self, X: Any) -> list[Modality]:
         """Maps new rows, matching modalities and columns by name. A modality not given is absent."""
-        given, _ = align(X)
+        given, _ = align(X, allow_empty=True)
         if unknown := [name for name in given if name not in self.schema]:
             raise ValueError(f"unknown modalities {unknown}: the graph has {list(self.schema)}")
         absent = np.zeros(len(next(iter(given.values()))), dtype=bool)

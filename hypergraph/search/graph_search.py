@@ -42,6 +42,7 @@ class GraphSearch:
         k: The size of a hyperedge, centre included.
         bounded: Whether a row queries one joint block, or all that it contains.
         cells: Per block, the cells of its approximate index, or None if it is searched exactly.
+        groups: Each stored node's group, from 0, if a node must not meet its own.
     """
 
     features: Features
@@ -49,6 +50,7 @@ class GraphSearch:
     k: int
     bounded: bool
     cells: list[Cells | None]
+    groups: np.ndarray | None = None
     _indexes: dict[int, BlockIndex] = field(default_factory=dict, repr=False)
 
     def connect(self, distributed: bool) -> tuple[Attachment, Tensor, Tensor]:
@@ -74,8 +76,8 @@ class GraphSearch:
             if cells <= KEPT_CELLS:
                 self._indexes[block] = index
             del index
-        centres = np.concatenate(list(queried.values()))
-        blocks = np.repeat(list(queried), [len(rows) for rows in queried.values()])
+        centres = np.concatenate([np.empty(0, dtype=np.int64), *queried.values()])
+        blocks = np.repeat(np.fromiter(queried, np.int64), [len(rows) for rows in queried.values()])
         order = np.argsort(centres, kind="stable")
         edges = _assemble(len(modalities[0]), queried, results)
         return edges, torch.from_numpy(centres[order]), torch.from_numpy(blocks[order])
@@ -128,7 +130,7 @@ class GraphSearch:
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             queries = index.embed(self.select(block, modalities), rows[part])
-            distance[part], nodes[part] = index.search(queries, exclude[part])
+            distance[part], nodes[part] = index.search(queries, exclude[part], self.groups)
         return distance, nodes
 
     def __getstate__(self) -> dict[str, Any]:
@@ -136,14 +138,14 @@ class GraphSearch:
 
     def state(self) -> dict[str, Any]:
         """Returns a tree for :func:`hypergraph.files.storage.write`."""
-        tree = {name: getattr(self, name) for name in ("blocks", "k", "bounded", "cells")}
+        tree = {name: getattr(self, name) for name in ("blocks", "k", "bounded", "cells", "groups")}
         return tree | {"features": self.features.state()}
 
     @classmethod
     def from_state(cls, tree: dict[str, Any]) -> Self:
         """Restores what :meth:`state` returned."""
         cells = [Cells(*block) if block else None for block in tree["cells"]]
-        return cls(Features.from_state(tree["features"]), tree["blocks"], tree["k"], tree["bounded"], cells)
+        return cls(**tree | {"features": Features.from_state(tree["features"]), "cells": cells})
 
 
 def _assemble(

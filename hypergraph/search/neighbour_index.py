@@ -27,10 +27,16 @@ class NeighbourIndex:
         first, group = distinct_rows(vectors)
         self.k = k
         self.vectors = vectors[first] if len(first) < len(vectors) else vectors
+        self._distinct = group
         self._copies = np.argsort(group, kind="stable")
         self._starts = np.concatenate([[0], np.cumsum(np.bincount(group))])
         self.cells = cells or (fit_cells(self.vectors, k) if len(first) > MAX_EXACT else None)
         self._file = InvertedFile(self.vectors, self.cells) if self.cells else None
+
+    @property
+    def rows(self) -> np.ndarray:
+        """All the rows, copies included."""
+        return self.vectors[self._distinct] if len(self._distinct) > len(self.vectors) else self.vectors
 
     def search(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns squared distances and rows, both ``[queries, k]``, nearest first; -1 pads the rows."""

@@ -97,7 +97,7 @@ def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimat
 
 def read_side_text(args: argparse.Namespace, data: "MultimodalData") -> Any:
     """Returns the ``text`` argument of ``fit``."""
-    from hgmf.data.readers.errors import blame
+    from hgmf.data.errors import blame
 
     path = args.class_text or args.sample_text
     if (path is None) != (args.grounding is None):
@@ -123,9 +123,9 @@ def nest_options(options: Iterable[tuple[str, str, Any]] | None) -> dict[str, di
 
 def _sample_text(path: Path, data: "MultimodalData", encoding: str | None) -> list[str | None]:
     """Reads a table of id and text as any other table is read. Samples without ids are numbered from 0."""
+    from hgmf.data.errors import blame
+    from hgmf.data.options import Options
     from hgmf.data.readers.cells import as_words
-    from hgmf.data.readers.errors import blame
-    from hgmf.data.readers.options import Options
     from hgmf.data.readers.roles import TEXT_NAMES, find_column
     from hgmf.data.readers.table import Table
     from hgmf.data.schema import name_some
@@ -181,7 +181,7 @@ def _class_weight(words: list[str] | None, data: "MultimodalData") -> Any:
 
 def _by_class(values: dict[str, Any], data: "MultimodalData") -> dict[Any, Any]:
     """Turns the keys into the classes that they spell, which may be numbers."""
-    from hgmf.data.readers.options import not_found
+    from hgmf.data.options import not_found
 
     y = data.y
     classes = [] if y is None else y.columns if y.ndim == 2 else y.dropna().convert_dtypes().unique().tolist()

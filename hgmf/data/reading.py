@@ -5,14 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hgmf.data.errors import blame
 from hgmf.data.handwritten import load_handwritten
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.data.readers.errors import blame
+from hgmf.data.options import Options
 from hgmf.data.readers.folder import list_files, read_files
 from hgmf.data.readers.h5mu import from_mudata, read_h5mu
 from hgmf.data.readers.matlab import read_matlab
 from hgmf.data.readers.numpy_files import MATRIX_SUFFIXES, is_archive, read_npz
-from hgmf.data.readers.options import Options
 from hgmf.data.readers.table import TABLE_SUFFIXES, split_name
 from hgmf.data.readers.variables import wanted
 from hgmf.data.survival import as_survival

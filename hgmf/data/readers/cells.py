@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.data.readers.options import Options, matching
+from hgmf.data.options import Options, matching
 from hgmf.data.schema import name_some
 from hypergraph.samples.conversion import as_text
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hgmf.data.options import Options, matching
 from hgmf.data.readers.cells import as_numbers, as_words
-from hgmf.data.readers.options import Options, matching
 from hgmf.data.readers.roles import SPLITS, TEXT_NAMES, plain
 from hgmf.data.readers.table import Table
 from hgmf.data.schema import name_some

@@ -12,8 +12,8 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from hgmf.data.options import Options
 from hgmf.data.readers.cells import MISSING, looks_numeric, to_number
-from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import FEATURE_NAMES, LEADING_ID_NAMES, find_column, plain
 
 Rows = list[list[str]]

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hgmf.data.errors import blame
 from hgmf.data.limits import MAX_MODALITIES, check_limit
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.data.readers.errors import blame
+from hgmf.data.options import Options, check_patterns, matching, not_found
 from hgmf.data.readers.joining import join_tables, prepare
 from hgmf.data.readers.numpy_files import MATRIX_SUFFIXES, read_matrix
-from hgmf.data.readers.options import Options, check_patterns, matching, not_found
 from hgmf.data.readers.roles import SPLITS, find_labels
 from hgmf.data.readers.table import LABEL_FILES, TABLE_SUFFIXES, Table, split_name
 from hgmf.data.schema import name_some

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from hgmf.data.errors import decoding
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.options import Options
 from hgmf.data.readers.cells import as_labels
-from hgmf.data.readers.errors import decoding
-from hgmf.data.readers.options import Options
 from hgmf.data.readers.roles import as_meta, find_meta
 from hgmf.data.readers.variables import label_variables, wanted
 from hypergraph.extras import require

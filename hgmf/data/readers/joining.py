@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hgmf.data.errors import blame
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.data.options import Options, check_patterns, matching
 from hgmf.data.readers.cells import as_labels, as_words
 from hgmf.data.readers.columns import split_modalities
-from hgmf.data.readers.errors import blame
-from hgmf.data.readers.options import Options, check_patterns, matching
 from hgmf.data.readers.roles import (
     FEATURE_NAMES,
     ID_NAMES,

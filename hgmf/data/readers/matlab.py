@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import io, sparse
 
+from hgmf.data.errors import decoding
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.data.readers.errors import decoding
-from hgmf.data.readers.options import Options
+from hgmf.data.options import Options
 from hgmf.data.readers.roles import find_column
 from hgmf.data.readers.variables import label_variables, targets, wanted
 from hgmf.data.schema import name_some

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import io, sparse
 
+from hgmf.data.errors import blame, decoding
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.data.readers.errors import blame, decoding
-from hgmf.data.readers.options import Options
+from hgmf.data.options import Options
 from hgmf.data.readers.roles import as_meta, find_meta
 from hgmf.data.readers.variables import label_variables, targets, wanted
 from hgmf.data.schema import name_some

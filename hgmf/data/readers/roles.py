@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from hgmf.data.readers.options import Options
+from hgmf.data.options import Options
 from hgmf.data.schema import name_some
 from hypergraph.samples.conversion import as_text
 

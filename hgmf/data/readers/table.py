@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from hgmf.data.errors import blame, decoding
+from hgmf.data.options import Options, matching
 from hgmf.data.readers.cells import MISSING, looks_numeric
 from hgmf.data.readers.delimited import read_delimited
-from hgmf.data.readers.errors import blame, decoding
-from hgmf.data.readers.options import Options, matching
 from hgmf.data.readers.roles import (
     FEATURE_NAMES,
     ID_NAMES,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hgmf.data.limits import MAX_MODALITIES, check_limit
-from hgmf.data.readers.options import Options, check_patterns, matching
+from hgmf.data.options import Options, check_patterns, matching
 from hgmf.data.readers.roles import LABEL_NAMES, META_ROLES, find_column
 
 _LABEL_VARIABLES = ("y", *LABEL_NAMES, "gt", "gnd", "truth", "truelabel", "groundtruth")

@@ -1,1 +1,1 @@
-"""The MBGAT layer, its two weight forms and its two back ends."""
+"""The MBGAT layer, its weight forms and its two back ends."""

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hgmf.nn.conv.checks import is_transformed
 from hgmf.nn.conv.fused import fused_aggregate
 from hgmf.nn.conv.scatter import scatter_aggregate
 from hgmf.nn.conv.terms import AttentionWeights, Terms, TypedEdges
@@ -17,6 +18,7 @@ _FUSED_ACTS: dict[object, tuple[float, bool]] = {
     F.leaky_relu: (0.01, False),
     F.sigmoid: (0.0, True),
 }
+_WIDEST_HEAD = 1024  # the kernel's code grows with the width
 
 
 def aggregate(
@@ -31,16 +33,19 @@ def aggregate(
     """Returns the messages `[N_dst, H, C]`, and from the scatter back end the attention weights too."""
     x_src, x_dst, att = terms.x_src, terms.x_dst, terms.att
     needs = {
-        "weights='shared'": terms.convert is None,
+        "weights='light' or 'shared'": terms.convert is None,
         "float32 on the CPU": x_src.dtype == torch.float32 and x_src.device.type == "cpu",
         "inner_act=None, 'relu', 'leaky_relu' or 'sigmoid'": inner_act in _FUSED_ACTS,
+        f"heads of at most {_WIDEST_HEAD} channels": x_src.size(2) <= _WIDEST_HEAD,
+        "reverse-mode autograd, outside torch.func": not is_transformed(),
     }
     unmet = [need for need, met in needs.items() if not met]
     if backend == "fused" and unmet:
         raise ValueError(f"backend='fused' needs {unmet[0]}")
     if backend == "scatter" or unmet:
         return scatter_aggregate(terms, edges, negative_slope, inner_act, group_mass)
-    bias = x_dst.new_empty(0, x_dst.size(1)) if edges.bias is None else edges.bias
-    graph = edges.edge_index, edges.type_src, edges.type_dst
+    nothing = x_dst.new_empty(0, x_dst.size(1))
+    by_edge = (nothing if value is None else value.to(x_src.dtype) for value in (edges.bias, edges.mask))
+    graph = edges.edge_index, edges.type_src, edges.type_dst, edges.own_source
     settings = negative_slope, *_FUSED_ACTS[inner_act], group_mass
-    return fused_aggregate(x_src, x_dst, att, bias, *graph, *settings), None
+    return fused_aggregate(x_src, x_dst, att, *by_edge, *graph, *settings), None

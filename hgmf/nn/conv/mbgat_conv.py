@@ -1,53 +1,67 @@
 """Multi-fold bilevel graph attention."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch_geometric.nn import Linear, MessagePassing
+from torch_geometric.nn.inits import reset, zeros
 
 from hgmf.nn.conv.aggregate import aggregate
-from hgmf.nn.conv.checks import checked_index
-from hgmf.nn.conv.pair_weights import PairWeights
+from hgmf.nn.conv.forms import make_weights
+from hgmf.nn.conv.inputs import Edges, Features, Hyperedges, Size, Types, is_about_edges, read_nodes
+from hgmf.nn.conv.relations import Relations
 from hgmf.nn.conv.shared_weights import SharedWeights
-from hgmf.nn.conv.terms import AttentionWeights, TypedEdges
+from hgmf.nn.conv.sources import Sources, as_given, padded
+from hgmf.nn.conv.terms import AttentionWeights, Terms, TypedEdges
+
+Activation = str | Callable[[Tensor], Tensor] | None
 
 
-class MBGATConv(nn.Module):
-    r"""The bilevel attention layer of HGMF (Chen and Zhang, KDD 2020), for any graph with typed nodes.
+class MBGATConv(MessagePassing):
+    r"""The bilevel attention layer of HGMF (Chen and Zhang, KDD 2020), for any graph or hypergraph.
 
-    Node i, of type p, attends over its neighbours j of each type q, and then over those types. The
-    equations are reconstructed from published summaries of the paper:
+    Node i, of type p, attends over its neighbours j in each group q, and then over the groups. A group is a
+    node type, or a relation where edges have types. By default a node is its own neighbour, and:
 
     .. math::
-        e_{ij} &= \mathrm{LeakyReLU}(a_q^\top [W_{pq} z_i \| W_{qq} z_j]) \\
-        s_i^q &= \mathrm{inner\_act}(\textstyle\sum_j \mathrm{softmax}_j(e_{ij}) W_{qq} z_j) \\
-        r_{iq} &= \mathrm{LeakyReLU}(b_p^\top [W_{pp} z_i \| V_{qp} s_i^q]) \\
-        z'_i &= \mathrm{act}(W_{pp} z_i + \textstyle\sum_q \mathrm{softmax}_q(r_{iq}) V_{qp} s_i^q)
+        e_{ij} &= \mathrm{LeakyReLU}(a_q^\top [W_p z_i \| m_{ij}]) \\
+        s_i^q &= \textstyle\sum_j \mathrm{softmax}_j(e_{ij})\, m_{ij} \\
+        r_{iq} &= \mathrm{LeakyReLU}(b_p^\top [W_p z_i \| s_i^q]) + \mathrm{logsumexp}_j\, e_{ij} \\
+        z'_i &= \textstyle\sum_q \mathrm{softmax}_q(r_{iq})\, s_i^q + \mathrm{bias}
+
+    The message :math:`m_{ij}` is j's projection, scaled and shifted by the edge's relation and features.
 
     Args:
-        in_channels: The input width, or one width per type. In that case `x` is padded on the right, and
-            the padding is never read.
+        in_channels: The input width, or one width per type, in which case `x` is padded on the right and the
+            padding is never read. A width of -1 is taken from the first input.
         out_channels: The width of each head.
-        num_types: The number of node types. Give this or `type_dim`.
-        heads: The number of heads, whose outputs are concatenated.
-        weights: `"pair"` has a W and a V for each ordered pair of types, as above. `"shared"` has one of
-            each, with channel gains and attention vectors by type.
-        edge_dim: The width of `edge_attr`, a linear function of which is added to e_ij.
-        type_dim: The width of `type_attr`, from which the shared form then composes each type's
-            parameters, so that the types may differ from call to call.
-        project: If false, the shared form has no W, V or gains, and messages stay in the input's basis.
-            Each head reads the whole input if that is `out_channels` wide, or else its own slice.
-        root_weight: Whether to add the node's own term, W_pp z_i.
+        num_types: The number of node types, if there are several and `type_dim` does not describe them.
+        heads: The number of heads.
+        weights: `"light"` has one W with channel gains by type, which stays near the identity if it is
+            square. `"shared"` has a free W, and a matrix V for the messages. `"pair"`, as published, has a W
+            and a V for each ordered pair of types.
+        concat: Whether to concatenate the heads, or else to average them.
+        dropout: The dropout rate on the edges' attention.
+        add_self_loops: Whether a node that has no plain edge from itself gets one. In a bipartite graph it
+            carries the target's own features. `None` means in the light form.
+        bias: Whether to add a learnt bias. `None` means in the light form.
+        num_relations: The number of relations in `edge_type` and `hyperedge_type`.
+        edge_dim: The width of `edge_attr`, which changes e_ij and, in the light form, the message.
+        type_dim: The width of `type_attr`, from which each type's parameters are then composed, so that the
+            types may differ from call to call.
+        project: If false, the form is `"shared"` without W, V or gains, so messages stay in the input's
+            basis. Each head reads the whole input if that is `out_channels` wide, or else its own slice.
+        root_weight: Whether to add the node's own projection. `None` means in all forms but the light one.
         act: The output's activation, as a callable or its name in `torch.nn.functional`.
-        inner_act: The activation between the two levels. The fused kernel has `None`, `"relu"`,
-            `"leaky_relu"` and `"sigmoid"`.
-        group_mass: Whether to add logsumexp_j e_ij to r_iq, so that an edge's score still counts when it is
-            the only one of its type. `None` turns it on for the shared form only.
+        inner_act: The activation of each s_iq. `"auto"` is none in the light form, and else ReLU.
+        group_mass: Whether r_iq has the log-sum-exp, without which the score of a group's only edge would
+            not count. `None` means in all forms but the pair one.
         negative_slope: The slope of LeakyReLU in both scores.
-        backend: `"fused"` is a CPU kernel for the shared form in float32. `"scatter"` runs anywhere and
-            allows double backward. `"auto"` takes the kernel where it applies.
+        backend: `"fused"` is a CPU kernel for float32. `"scatter"` is plain torch, runs anywhere and allows
+            double backward. `"auto"` takes the kernel where it applies.
 
     Example:
         >>> conv = MBGATConv(8, 4, num_types=2, heads=3)
@@ -63,172 +77,220 @@ class MBGATConv(nn.Module):
         num_types: int | None = None,
         heads: int = 1,
         *,
-        weights: Literal["shared", "pair"] = "shared",
+        weights: Literal["light", "shared", "pair"] = "light",
+        concat: bool = True,
+        dropout: float = 0.0,
+        add_self_loops: bool | None = None,
+        bias: bool | None = None,
+        num_relations: int | None = None,
         edge_dim: int | None = None,
         type_dim: int | None = None,
         project: bool = True,
-        root_weight: bool = True,
-        act: str | Callable[[Tensor], Tensor] | None = None,
-        inner_act: str | Callable[[Tensor], Tensor] | None = "relu",
+        root_weight: bool | None = None,
+        act: Activation = None,
+        inner_act: Activation = "auto",
         group_mass: bool | None = None,
         negative_slope: float = 0.2,
         backend: Literal["auto", "fused", "scatter"] = "auto",
     ) -> None:
-        super().__init__()
-        self.in_channels = torch.as_tensor(in_channels).tolist()
-        self.out_channels, self.num_types, self.heads = out_channels, num_types, heads
-        self.edge_dim, self.type_dim = edge_dim, type_dim
-        self.root_weight, self.negative_slope, self.backend = root_weight, negative_slope, backend
-        self.act, self.inner_act = _activation(act), _activation(inner_act)
-        self.group_mass = weights == "shared" if group_mass is None else group_mass
-        self.weights = self._make_weights(weights, project)
-        self.lin_edge = None if edge_dim is None else nn.Linear(edge_dim, heads, bias=False)
+        super().__init__(aggr=None, node_dim=0)
         if backend not in ("auto", "fused", "scatter"):
             raise ValueError(f"backend must be 'auto', 'fused' or 'scatter', not {backend!r}")
-        self.reset_parameters()
+        if not 0 <= dropout <= 1:
+            raise ValueError(f"dropout must be from 0 to 1, not {dropout}")
+        light = weights == "light" and project
+        self.in_channels = torch.as_tensor(in_channels).tolist()
+        if num_types is None and type_dim is None:
+            num_types = len(self.in_channels) if isinstance(self.in_channels, list) else 1
+        self.out_channels, self.num_types, self.heads, self.concat = out_channels, num_types, heads, concat
+        self.num_relations, self.edge_dim, self.type_dim = num_relations, edge_dim, type_dim
+        self.dropout, self.negative_slope, self.backend = dropout, negative_slope, backend
+        # `to_hetero` refuses a layer whose `add_self_loops` is true, so that attribute stays as given.
+        self.add_self_loops, self.self_loops = (
+            add_self_loops,
+            light if add_self_loops is None else add_self_loops,
+        )
+        self.root_weight = not light if root_weight is None else root_weight
+        self.group_mass = weights != "pair" if group_mass is None else group_mass
+        self.act = _activation(act)
+        self.inner_act = _activation((None if light else "relu") if inner_act == "auto" else inner_act)
 
-    def _make_weights(self, form: str, project: bool) -> SharedWeights | PairWeights:
-        offsets = self.num_types if self.type_dim is None else self.type_dim
-        if offsets is None:
-            raise ValueError("give num_types, or type_dim to describe the types by their features")
-        widths = self.in_channels if isinstance(self.in_channels, list) else [self.in_channels] * offsets
-        if min(offsets, self.out_channels, self.heads, *widths) < 1:
-            raise ValueError("in_channels, out_channels, heads and num_types or type_dim must be at least 1")
-        if len(widths) != offsets or (isinstance(self.in_channels, list) and self.type_dim):
-            raise ValueError(
-                f"in_channels lists {len(widths)} widths: set num_types to match, and no type_dim"
-            )
-        if form == "pair":
-            if self.type_dim or not project:
-                raise ValueError("type_dim and project=False need weights='shared'")
-            return PairWeights(widths, self.out_channels, self.heads)
-        if form != "shared":
-            raise ValueError(f"weights must be 'shared' or 'pair', not {form!r}")
-        if not project and self.in_channels not in (self.out_channels, self.heads * self.out_channels):
-            raise ValueError("project=False needs in_channels equal to out_channels or heads * out_channels")
-        return SharedWeights(self.in_channels, self.out_channels, self.heads, offsets, project)
+        self.weights = make_weights(
+            weights,
+            self.in_channels,
+            out_channels,
+            heads,
+            offsets=(num_types if type_dim is None else type_dim) or 0,
+            composed=type_dim is not None,
+            project=project,
+            root_weight=self.root_weight,
+        )
+        width = heads * out_channels
+        self.relations = None if num_relations is None else Relations(num_relations, out_channels, heads)
+        self.lin_edge = None if edge_dim is None else Linear(edge_dim, heads, bias=False)
+        self.lin_message = Linear(edge_dim, 2 * width, bias=False) if edge_dim and light else None
+        biased = light if bias is None else bias
+        self.bias = nn.Parameter(torch.empty(width if concat else out_channels)) if biased else None
+        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Resets all learnable parameters."""
         for module in self.children():
-            if hasattr(module, "reset_parameters"):
-                module.reset_parameters()  # type: ignore[operator]
+            reset(module)
+        zeros(self.bias)
 
     def forward(
         self,
-        x: Tensor | tuple[Tensor, Tensor],
-        edge_index: Tensor,
-        node_type: Tensor | tuple[Tensor, Tensor],
+        x: Features,
+        edge_index: Tensor | None = None,
+        node_type: Types = None,
         edge_attr: Tensor | None = None,
-        *,
         edge_weight: Tensor | None = None,
+        *,
+        edge_type: Tensor | None = None,
+        hyperedge_index: Tensor | None = None,
+        hyperedge_weight: Tensor | None = None,
+        hyperedge_type: Tensor | None = None,
         type_attr: Tensor | None = None,
-        return_attention_weights: bool = False,
+        size: Size = None,
+        return_attention_weights: bool | None = False,
     ) -> Tensor | tuple[Tensor, AttentionWeights]:
-        """Runs the layer. It adds no self loops, and a node with no neighbour gets a zero message.
+        """Runs the layer.
+
+        As in PyG's other layers, `edge_attr`, `edge_weight` or `edge_type` may come straight after
+        `edge_index`, or after `node_type`.
 
         Args:
             x: Node features `[N, in_channels]`, or those of the sources and of the targets.
-            edge_index: Sources and targets `[2, E]`, in any order.
+            edge_index: Sources and targets `[2, E]` in any order, or a sparse matrix of targets by sources.
             node_type: Types `[N]`, or those of the sources and of the targets.
             edge_attr: Edge features `[E, edge_dim]`.
             edge_weight: Weights `[E]`, whose logarithm is added to e_ij. Zero removes the edge.
+            edge_type: Relations `[E]`.
+            hyperedge_index: Nodes and their hyperedges `[2, M]`. Each hyperedge is a neighbour of its
+                members, and carries their mean.
+            hyperedge_weight: A weight for each hyperedge, which counts as an edge's does.
+            hyperedge_type: A relation for each hyperedge.
             type_attr: Type features `[T, type_dim]`, which `node_type` indexes.
-            return_attention_weights: Whether to return them too. Such a call runs on scatter kernels.
+            size: The numbers of sources and of targets, needed only if the targets' features are `None`.
+            return_attention_weights: Whether to return them too. Such a call runs on the scatter back end.
 
         Returns:
-            The targets' new features `[N, heads * out_channels]`, and on request `(edge_index, alpha, beta)`.
+            The targets' new features `[N, heads * out_channels]`, or `[N, out_channels]` without `concat`;
+            and on request `(edge_index, alpha, beta)`.
         """
-        if edge_index.dim() != 2 or len(edge_index) != 2:
-            raise ValueError(f"edge_index must have shape [2, E], not {list(edge_index.shape)}")
-        nodes = self._checked_nodes(x, node_type, self._count_types(type_attr))
-        terms = self.weights(nodes, type_attr)
-        bias = self._edge_bias(edge_attr, edge_weight, edge_index.size(1))
-        messages, attention = aggregate(
-            terms,
-            TypedEdges(
-                edge_index, nodes[0][1], nodes[-1][1], None if bias is None else bias.to(terms.att.dtype)
-            ),
-            negative_slope=self.negative_slope,
-            inner_act=self.inner_act,
-            group_mass=self.group_mass,
-            backend="scatter" if return_attention_weights else self.backend,
-        )
-        out = self.weights.finish(messages)
-        out = (terms.x_dst + out if self.root_weight else out).flatten(1)
-        if self.act is not None:
-            out = self.act(out)
-        return (out, attention) if return_attention_weights and attention is not None else out
+        num_types = self._count_types(type_attr)
+        untyped = self.relations is not None and edge_type is None
+        if edge_attr is None and is_about_edges(node_type, x, edge_index, num_types, untyped):
+            node_type, edge_attr = None, cast(Tensor, node_type)
+        nodes = read_nodes(x, node_type, size, num_types, self.in_channels)
+        (x_src, type_src), type_dst = nodes[0], nodes[-1][1]
+        hyperedges = None
+        if hyperedge_index is not None:
+            if len(nodes) > 1:
+                raise ValueError("hyperedge_index needs one set of nodes, not sources and targets")
+            described = hyperedge_index, hyperedge_weight, hyperedge_type
+            hyperedges = Hyperedges.read(*described, x_src.size(0), self.num_relations)
+            edge_index = type_src.new_empty(2, 0) if edge_index is None else edge_index
+        elif hyperedge_weight is not None or hyperedge_type is not None:
+            raise ValueError("hyperedge_weight and hyperedge_type need hyperedge_index")
+        edges = Edges.read(edge_index, edge_attr, edge_weight, edge_type, self.edge_dim, self.num_relations)
 
-    def extra_repr(self) -> str:
+        terms = self._project(nodes, type_attr)
+        if edges.relation is not None or hyperedges is not None:
+            terms = terms._replace(att=self._with_relations(terms.att))
+        sources = self._along(edges, Sources(terms.x_src, type_src, edges.edge_index), num_types)
+        if self.self_loops and (isinstance(x, Tensor) or x[1] is not None):
+            sources = sources.with_own(terms.x_dst, type_dst)
+        if hyperedges is not None:
+            sources = sources.joined(Sources.of(hyperedges, terms.x_src, self.relations, num_types))
+
+        messages, attention = self._attend(terms, sources, type_dst, return_attention_weights)
+        out = self._finish(messages, terms.x_dst)
+        if attention is None or not return_attention_weights:
+            return out
+        return out, attention._replace(
+            edge_index=as_given(attention.edge_index, edges.edge_index, hyperedge_index, x_src.size(0))
+        )
+
+    def __repr__(self) -> str:
         """Describes the layer's sizes."""
         types = f"num_types={self.num_types}" if self.type_dim is None else f"type_dim={self.type_dim}"
-        return f"{self.in_channels}, {self.out_channels}, {types}, heads={self.heads}"
+        return f"{type(self).__name__}({self.in_channels}, {self.out_channels}, {types}, heads={self.heads})"
 
     def _count_types(self, type_attr: Tensor | None) -> int:
         if type_attr is None and self.type_dim is None and self.num_types:
             return self.num_types
         if type_attr is None or type_attr.shape[1:] != (self.type_dim,):
-            raise ValueError(f"type_attr has {_shape(type_attr)}, but the layer has type_dim={self.type_dim}")
-        return len(type_attr)
+            found = "no value" if type_attr is None else f"shape {list(type_attr.shape)}"
+            raise ValueError(f"type_attr has {found}, but the layer has type_dim={self.type_dim}")
+        return type_attr.size(0)
 
-    def _checked_nodes(
-        self, x: Tensor | tuple[Tensor, Tensor], node_type: Tensor | tuple[Tensor, Tensor], num_types: int
-    ) -> list[tuple[Tensor, Tensor]]:
-        """Returns `(x, node_type)` for the sources and then, in a bipartite graph, for the targets."""
-        if isinstance(x, Tensor) and isinstance(node_type, Tensor):
-            sides = [(x, node_type)]
-        else:
-            sides = list(zip(_both(x), _both(node_type)))
-        for rows, types in sides:
-            if (
-                rows is None
-                or rows.dim() != 2
-                or (isinstance(self.in_channels, int) and rows.size(1) != self.in_channels)
-            ):
-                raise ValueError(f"x has {_shape(rows)}, but the layer has in_channels={self.in_channels}")
-            if types.shape != rows.shape[:1]:
-                raise ValueError(f"node_type has {_shape(types)}, but x has {len(rows)} rows")
-        return [(rows, checked_index(types, num_types, "node_type")) for rows, types in sides]
+    def _project(self, nodes: list[tuple[Tensor, Tensor]], type_attr: Tensor | None) -> Terms:
+        self.weights.w.materialize(nodes)
+        if self.in_channels == -1:
+            self.in_channels = self.weights.w[0].size(-1)
+        return self.weights(nodes, type_attr)
 
-    def _edge_bias(self, edge_attr: Tensor | None, edge_weight: Tensor | None, edges: int) -> Tensor | None:
-        bias = None
-        if edge_attr is not None:
-            edge_attr = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr
-            if self.lin_edge is None or edge_attr.shape != (edges, self.edge_dim):
-                raise ValueError(
-                    f"edge_attr has {_shape(edge_attr)}, for {edges} edges and edge_dim={self.edge_dim}"
-                )
-            bias = self.lin_edge(edge_attr)
-        if edge_weight is not None:
-            if edge_weight.shape != (edges,):
-                raise ValueError(f"edge_weight has {_shape(edge_weight)}, but there are {edges} edges")
-            log_weight = _log_weight(edge_weight).unsqueeze(1).expand(-1, self.heads)
-            bias = log_weight if bias is None else bias + log_weight
-        return bias
+    def _along(self, edges: Edges, sources: Sources, num_types: int) -> Sources:
+        """Applies the edges' relations, features and weights."""
+        if self.relations is not None and edges.relation is not None:
+            sources = sources.by_relation(edges.relation, self.relations, num_types)
+        if self.lin_edge is not None and edges.attr is not None:
+            attr = edges.attr.to(self.lin_edge.weight.dtype)
+            sources = sources.favoured(self.lin_edge(attr))
+            if self.lin_message is not None:
+                sources = sources.by_edge(*self.lin_message(attr).unflatten(1, (2, self.heads, -1)).unbind(1))
+        return sources if edges.weight is None else sources.weighted(edges.weight)
+
+    def _with_relations(self, att: Tensor) -> Tensor:
+        """Puts the attention vectors of each relation, and of untyped hyperedges, after the types'."""
+        if not isinstance(self.weights, SharedWeights):
+            raise ValueError("edge_type and hyperedge_index need weights='light' or 'shared'")
+        common = self.weights.att.unsqueeze(0)
+        by_relation = [] if self.relations is None else [common + self.relations.att_offset]
+        return torch.cat([att, *by_relation, common]).to(att.dtype)
+
+    def _attend(
+        self, terms: Terms, sources: Sources, type_dst: Tensor, keep_weights: bool | None
+    ) -> tuple[Tensor, AttentionWeights | None]:
+        """Runs a back end, with dropout, and with the mask and the hooks of PyG's explainers."""
+        rows = sources.edge_index.size(1) + (0 if sources.own is None else type_dst.size(0))
+        bias = None if sources.bias is None else padded(sources.bias, rows, 0).expand(-1, self.heads)
+        mask = None
+        if self.explain:
+            mask = padded(self._explainer_mask().unsqueeze(1), rows, 1).expand(-1, self.heads)
+        if self.training and self.dropout:
+            mask = F.dropout(terms.att.new_ones(rows, self.heads) if mask is None else mask, self.dropout)
+        out, attention = aggregate(
+            terms._replace(x_src=sources.x),
+            TypedEdges(sources.edge_index, sources.types, type_dst, bias, mask, sources.own),
+            negative_slope=self.negative_slope,
+            inner_act=self.inner_act,
+            group_mass=self.group_mass,
+            backend="scatter" if keep_weights or self._message_forward_hooks else self.backend,
+        )
+        if attention is not None:
+            for hook in self._message_forward_hooks.values():
+                hook(self, ({"alpha": attention.alpha * attention.beta},), out)
+        return out, attention
+
+    def _finish(self, messages: Tensor, own: Tensor) -> Tensor:
+        out = self.weights.finish(messages)
+        if self.root_weight:
+            out = own + out
+        out = out.flatten(1) if self.concat else out.mean(1)
+        if self.bias is not None:
+            out = out + self.bias.to(out.dtype)
+        return out if self.act is None else self.act(out)
+
+    def _explainer_mask(self) -> Tensor:
+        if self._edge_mask is None:
+            raise ValueError("the layer is set to explain, but no edge mask was given to it")
+        return self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
 
 
-def _activation(act: str | Callable[[Tensor], Tensor] | None) -> Callable[[Tensor], Tensor] | None:
+def _activation(act: Activation) -> Callable[[Tensor], Tensor] | None:
     if isinstance(act, str) and not hasattr(F, act):
         raise ValueError(f"torch.nn.functional has no activation named {act!r}")
     return getattr(F, act) if isinstance(act, str) else act
-
-
-def _log_weight(weight: Tensor) -> Tensor:
-    """The logarithm, with gradient 0 rather than NaN at a weight of 0."""
-    if weight.numel() and not torch.compiler.is_compiling():
-        least = weight.min().item()
-        if least < 0:
-            raise ValueError(f"edge_weight is negative at edge {int(weight.argmin())}")
-        if least > 0:
-            return weight.log()
-    removed = weight == 0
-    return weight.masked_fill(removed, 1).log().masked_fill(removed, -torch.inf)
-
-
-def _both(value: Tensor | tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-    return (value, value) if isinstance(value, Tensor) else value
-
-
-def _shape(tensor: Tensor | None) -> str:
-    return "no value" if tensor is None else f"shape {list(tensor.shape)}"

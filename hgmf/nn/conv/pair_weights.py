@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn.inits import glorot
 
 from hgmf.nn.conv.by_key import map_by_key, typed_linear
-from hgmf.nn.conv.inits import glorot
+from hgmf.nn.conv.matrices import Matrices
 from hgmf.nn.conv.terms import CENTRE, Terms
 
 
@@ -21,12 +22,14 @@ class PairWeights(nn.Module):
         super().__init__()
         types = len(widths)
         self.att = nn.Parameter(torch.empty(types, 4, heads, out_channels))
-        self.w = nn.ParameterList(torch.empty(types, heads, out_channels, width) for width in widths)
+        self.w = Matrices((types, heads, out_channels), widths)
         self.v = nn.Parameter(torch.empty(types, types, heads, out_channels, out_channels))
 
     def reset_parameters(self) -> None:
         """Draws every matrix and vector afresh."""
-        glorot(self.att, self.v, *self.w)
+        glorot(self.att)
+        glorot(self.v)
+        self.w.reset_parameters()
 
     def forward(self, nodes: list[tuple[Tensor, Tensor]], type_attr: Tensor | None) -> Terms:
         """Projects `(x, node_type)` of the sources and then, if they are other nodes, of the targets."""

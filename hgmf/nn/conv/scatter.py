@@ -1,4 +1,4 @@
-"""The reference back end: gather and scatter, on any device and dtype."""
+"""The reference back end: plain torch, on any device and dtype."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hgmf.nn.conv.checks import checked_index
+from hgmf.nn.conv.checks import checked_index, is_transformed
+from hgmf.nn.conv.self_loops import with_self_loops
+from hgmf.nn.conv.sparse_products import paired_dot, weighted_sum
 from hgmf.nn.conv.terms import CENTRE, MESSAGE, NEIGHBOUR, OWN, AttentionWeights, Terms, TypedEdges
 
 try:
@@ -16,26 +18,28 @@ except (ImportError, OSError):  # not installed, or built for another version of
 
 
 def _scatter(values: Tensor, index: Tensor, size: int, reduce: str = "sum") -> Tensor:
-    """The sum or maximum of the rows that share an index, and 0 where there are none."""
-    if torch_scatter is not None:
+    """The sum or maximum of the rows `[E, H]` that share an index, and 0 where there are none."""
+    if torch_scatter is not None and not (torch.compiler.is_compiling() or is_transformed()):
         return torch_scatter.scatter(values, index, 0, dim_size=size, reduce=reduce)
-    out = values.new_zeros(size, *values.shape[1:])
+    out, index = values.new_zeros(size, values.size(1)), index.unsqueeze(1).expand_as(values)
     if reduce == "sum":
-        return out.index_add_(0, index, values)
-    return out.scatter_reduce_(0, index.unsqueeze(1).expand_as(values), values, "amax", include_self=False)
+        return out.scatter_add(0, index, values)
+    return out.scatter_reduce(0, index, values, "amax", include_self=False)
+
+
+def _take(values: Tensor, index: Tensor) -> Tensor:
+    """The rows of `[N, H]` at an index. On rows this short, `gather` is faster than `index_select`."""
+    return values.gather(0, index.unsqueeze(1).expand(-1, values.size(1)))
 
 
 def _softmax(logits: Tensor, index: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Softmax and log-sum-exp by segment. A segment that is all -inf gets 0 and -inf, and no NaN gradient."""
-    top = _scatter(logits.detach(), index, size, "max")
-    top = top.clamp(min=torch.finfo(logits.dtype).min)
-    # Half precision cannot count a large neighbourhood.
-    weight = (logits - top[index]).to(torch.promote_types(logits.dtype, torch.float32)).exp()
+    top = _scatter(logits.detach(), index, size, "max").clamp(min=torch.finfo(logits.dtype).min)
+    weight = (logits - _take(top, index)).exp()
     total = _scatter(weight, index, size)
     empty = total == 0
     total = total.masked_fill(empty, 1)
-    mass = (top + total.log()).masked_fill(empty, -torch.inf)
-    return (weight / total.index_select(0, index)).to(logits.dtype), mass.to(logits.dtype)
+    return weight / _take(total, index), (top + total.log()).masked_fill(empty, -torch.inf)
 
 
 def _score(x: Tensor, vectors: Tensor, types: Tensor) -> Tensor:
@@ -50,32 +54,47 @@ def scatter_aggregate(
     group_mass: bool,
 ) -> tuple[Tensor, AttentionWeights]:
     """Runs both attention levels, and returns the messages `[N_dst, H, C]` with the weights."""
-    x_src, x_dst, att = terms.x_src, terms.x_dst, terms.att
-    src = checked_index(edges.edge_index[0], len(x_src), "edge_index[0]")
-    dst = checked_index(edges.edge_index[1], len(x_dst), "edge_index[1]")
-    keys, group = torch.unique(dst * len(att) + edges.type_src[src], return_inverse=True)
-    node, q = keys // len(att), keys % len(att)
-    p = edges.type_dst[node]
+    x_src, x_dst, att, edge_index = terms.x_src, terms.x_dst, terms.att, edges.edge_index
+    types, targets = att.size(0), x_dst.size(0)
+    src = checked_index(edge_index[0], x_src.size(0), "edge_index[0]")
+    dst = checked_index(edge_index[1], targets, "edge_index[1]")
+    if edges.own_source is not None:
+        edge_index = with_self_loops(torch.stack([src, dst]), edges.own_source, targets)
+        src, dst = edge_index
+    keys, group = torch.unique(dst * types + edges.type_src.index_select(0, src), return_inverse=True)
+    node, q, groups = keys // types, keys % types, keys.size(0)
+    p = edges.type_dst.index_select(0, node)
 
     if terms.centre_score is None:
-        centre = _score(x_dst.index_select(0, node), att[:, CENTRE], q)
+        centre = paired_dot(x_dst, att[:, CENTRE], node, q)
     else:
-        centre = terms.centre_score.flatten(0, 1).index_select(0, keys)
-    neighbour = _score(x_src, att[:, NEIGHBOUR], edges.type_src)
-    logits = F.leaky_relu(neighbour.index_select(0, src) + centre.index_select(0, group), negative_slope)
+        centre = _take(terms.centre_score.flatten(0, 1), keys)
+    exact = torch.promote_types(x_src.dtype, torch.float32)  # half precision cannot count many neighbours
+    neighbour = _score(x_src, att[:, NEIGHBOUR], edges.type_src).to(exact)
+    logits = F.leaky_relu(_take(neighbour, src) + _take(centre.to(exact), group), negative_slope)
     if edges.bias is not None:
-        logits = logits + edges.bias
-    alpha, mass = _softmax(logits, group, keys.size(0))
+        logits = logits + edges.bias.narrow(0, 0, src.size(0))
+    alpha, mass = _softmax(logits, group, groups)
+    if edges.mask is not None:
+        alpha = alpha * edges.mask.narrow(0, 0, src.size(0))
 
-    summary = _scatter(alpha.unsqueeze(-1) * x_src.index_select(0, src), group, keys.size(0))
-    if inner_act is not None:
-        summary = inner_act(summary)
-    if terms.convert is not None:
-        summary = terms.convert(summary, q, p)
+    if inner_act is None and terms.convert is None:  # all is linear, so no group's summary need be formed
+        summary = None
+        heard = paired_dot(x_src, att[:, MESSAGE], src, edges.type_dst.index_select(0, dst))
+        message_score = _scatter(alpha * heard, group, groups)
+    else:
+        summary = weighted_sum(alpha, x_src, src, group, groups)
+        summary = summary if inner_act is None else inner_act(summary)
+        summary = summary if terms.convert is None else terms.convert(summary, q, p)
+        message_score = _score(summary, att[:, MESSAGE], p)
 
-    own = _score(x_dst, att[:, OWN], edges.type_dst).index_select(0, node)
-    logits = F.leaky_relu(own + _score(summary, att[:, MESSAGE], p), negative_slope)
+    own = _score(x_dst, att[:, OWN], edges.type_dst).to(exact)
+    logits = F.leaky_relu(_take(own, node) + message_score, negative_slope)
     logits = logits + mass if group_mass else logits.masked_fill(mass == -torch.inf, -torch.inf)
-    beta, _ = _softmax(logits, node, len(x_dst))
-    out = _scatter(beta.unsqueeze(-1) * summary, node, len(x_dst))
-    return out, AttentionWeights(edges.edge_index, alpha, beta.index_select(0, group))
+    beta, _ = _softmax(logits, node, targets)
+    edge_beta = _take(beta, group)
+    if summary is None:
+        out = weighted_sum(alpha * edge_beta, x_src, src, dst, targets)
+    else:
+        out = weighted_sum(beta, summary, torch.arange(groups, device=node.device), node, targets)
+    return out, AttentionWeights(edge_index, alpha.to(out.dtype), edge_beta.to(out.dtype))

@@ -1,11 +1,14 @@
-"""The weight form whose size is linear in the number of types."""
+"""The weight forms whose size is linear in the number of types."""
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn.inits import glorot
 
 from hgmf.nn.conv.by_key import typed_linear
-from hgmf.nn.conv.inits import glorot
+from hgmf.nn.conv.matrices import Matrices
 from hgmf.nn.conv.terms import Terms
+
+LIGHT_ATTENTION = 0.1  # the light form starts with attention vectors this much smaller, so near a plain mean
 
 
 class SharedWeights(nn.Module):
@@ -20,26 +23,41 @@ class SharedWeights(nn.Module):
         heads: The number of heads.
         offsets: The number of types, or of the type features from which offsets are composed.
         project: Whether there are W, V and gains at all.
+        light: Whether a square W is learnt as a small change to the identity, as in GCNII (Chen et al.,
+            ICML 2020). Weight decay then pulls the layer towards plain smoothing, instead of towards zero.
+        convert: Whether there is a V.
     """
 
     def __init__(
-        self, in_channels: int | list[int], out_channels: int, heads: int, offsets: int, project: bool
+        self,
+        in_channels: int | list[int],
+        out_channels: int,
+        heads: int,
+        offsets: int,
+        *,
+        project: bool,
+        light: bool,
+        convert: bool,
     ) -> None:
         super().__init__()
-        self.heads, self.out_channels = heads, out_channels
+        self.heads, self.out_channels, self.light = heads, out_channels, light
         one_width = isinstance(in_channels, int)
         widths = [in_channels] if isinstance(in_channels, int) else in_channels
         self.att = nn.Parameter(torch.empty(4, heads, out_channels))
         self.att_offset = nn.Parameter(torch.empty(offsets, 4, heads, out_channels))
-        self.w = nn.ParameterList(torch.empty(heads * out_channels, width) for width in widths if project)
-        self.v = nn.Parameter(torch.empty(heads, out_channels, out_channels)) if project else None
+        self.w = Matrices((heads * out_channels,), widths if project else [])
+        self.v = nn.Parameter(torch.empty(heads, out_channels, out_channels)) if project and convert else None
         self.gain = (
             nn.Parameter(torch.empty(offsets, heads * out_channels)) if project and one_width else None
         )
 
     def reset_parameters(self) -> None:
         """Draws the common parts afresh and clears the offsets."""
-        glorot(self.att, self.v, *self.w)
+        glorot(self.att)
+        if self.light:
+            self.att.data *= LIGHT_ATTENTION
+        glorot(self.v)
+        self.w.reset_parameters()
         nn.init.zeros_(self.att_offset)
         if self.gain is not None:
             nn.init.zeros_(self.gain)
@@ -56,10 +74,17 @@ class SharedWeights(nn.Module):
 
     def _project(self, x: Tensor, node_type: Tensor, type_attr: Tensor | None) -> Tensor:
         if self.gain is not None:
-            x = (x @ self.w[0].T) * (1 + _by_type(self.gain, type_attr)).index_select(0, node_type)
+            x = x @ self._matrix(self.w[0]).T
+            x = x * (1 + _by_type(self.gain, type_attr)).index_select(0, node_type)
         elif self.w:
-            x = typed_linear(x, node_type, list(self.w))
+            x = typed_linear(x, node_type, [self._matrix(w) for w in self.w])
         return x.unflatten(1, (-1, self.out_channels)).expand(-1, self.heads, -1)
+
+    def _matrix(self, w: Tensor) -> Tensor:
+        rows, columns = w.shape
+        if not self.light or rows != columns:
+            return w
+        return torch.eye(rows, dtype=w.dtype, device=w.device) + w / rows**0.5
 
 
 def _by_type(offsets: Tensor, type_attr: Tensor | None) -> Tensor:

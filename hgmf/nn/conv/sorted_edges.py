@@ -5,11 +5,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 from xxhash import xxh3_128_digest
 
 from hgmf.nn.conv.checks import check_range
+from hgmf.nn.conv.jit import compiled
+from hgmf.nn.conv.self_loops import with_self_loops
 
 
 class SortedEdges(NamedTuple):
@@ -17,7 +18,7 @@ class SortedEdges(NamedTuple):
 
     Attributes:
         edge_ptr: Where each target's edges start, `[N_dst + 1]`.
-        edge_id: Each edge's column in `edge_index`.
+        edge_id: Each edge's column in `edge_index`, or beyond it for an added self loop.
         source: Each edge's source.
         group: Each edge's group, counted from 0 for each target.
         group_ptr: Where each target's groups start, `[N_dst + 1]`.
@@ -37,6 +38,8 @@ class SortedEdges(NamedTuple):
 
     def split(self, parts: int) -> list[tuple[int, int]]:
         """Cuts the targets into ranges of about equal work, whatever their degrees."""
+        if parts == 1:
+            return [(0, len(self.edge_ptr) - 1)]
         work = self.edge_ptr + self.group_ptr + np.arange(len(self.edge_ptr))
         cuts = np.searchsorted(work, work[-1] * np.arange(parts + 1) // parts).tolist()
         return list(zip(cuts, cuts[1:]))
@@ -45,20 +48,25 @@ class SortedEdges(NamedTuple):
 _cache: WeakKeyDictionary[torch.UntypedStorage, tuple[tuple, SortedEdges]] = WeakKeyDictionary()
 
 
-def sorted_edges(edge_index: Tensor, type_src: Tensor, num_dst: int, num_types: int) -> SortedEdges:
+def sorted_edges(
+    edge_index: Tensor, type_src: Tensor, num_dst: int, num_types: int, own_source: int | None = None
+) -> SortedEdges:
     """Checks and sorts the edges, or returns the last result for this tensor if nothing has changed.
 
     An entry lives as long as the tensor's storage. It is verified by a digest of the contents, because
     torch's version counter misses writes made through NumPy, and inference tensors have none.
     """
     edges, types = edge_index.contiguous().numpy(), type_src.contiguous().numpy()
-    key = (xxh3_128_digest(edges.data), xxh3_128_digest(types.data), edges.dtype, num_dst, num_types)
+    digests = xxh3_128_digest(edges.data), xxh3_128_digest(types.data)
+    key = *digests, edges.dtype, num_dst, num_types, own_source
     storage = edge_index.untyped_storage()
     entry = _cache.get(storage)
     if entry is None or entry[0] != key:
         check_range(edge_index[0], len(types), "edge_index[0]")
         check_range(edge_index[1], num_dst, "edge_index[1]")
         check_range(type_src, num_types, "node_type")
+        if own_source is not None:
+            edges = with_self_loops(torch.from_numpy(edges), own_source, num_dst).numpy()
         entry = _cache[storage] = key, _sort(edges.astype(np.int64, copy=False), types, num_dst, num_types)
     return entry[1]
 
@@ -74,7 +82,7 @@ def _sort(edges: np.ndarray, types: np.ndarray, num_dst: int, num_types: int) ->
     return SortedEdges(*arrays, group_type[: group_ptr[-1]].copy(), *most)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_and_group(
     edges: np.ndarray,
     types: np.ndarray,

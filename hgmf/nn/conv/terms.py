@@ -28,19 +28,31 @@ class Terms(NamedTuple):
 
 
 class TypedEdges(NamedTuple):
-    """Edges `[2, E]`, the types of their two ends, and a term `[E, H]` to add to their scores."""
+    """The edges that a back end attends over.
+
+    Attributes:
+        edge_index: Sources and targets, `[2, E]`.
+        type_src: Each source's row of `Terms.att`.
+        type_dst: Each target's.
+        bias: A term to add to each edge's score, `[E, H]`.
+        mask: A factor on each edge's alpha, `[E, H]`, from dropout or an explainer.
+        own_source: If self loops are to be added, the source that is target 0; the others follow it. `bias`
+            and `mask` then have `N_dst` more rows, the first of which go to the loops.
+    """
 
     edge_index: Tensor
     type_src: Tensor
     type_dst: Tensor
-    bias: Tensor | None
+    bias: Tensor | None = None
+    mask: Tensor | None = None
+    own_source: int | None = None
 
 
 class AttentionWeights(NamedTuple):
-    """Attention by edge, in the order given. `alpha * beta` sums to 1 over a node's incoming edges.
+    """Attention by edge. `alpha * beta` sums to 1 over a node's incoming edges.
 
     Attributes:
-        edge_index: The edges, `[2, E]`.
+        edge_index: The given edges, then those from hyperedges, then the added self loops, `[2, E]`.
         alpha: The edge's weight among the target's neighbours of the same type, `[E, H]`.
         beta: The weight that the target gives to that type, `[E, H]`.
     """

@@ -48,6 +48,9 @@ def with_gradients():
         ]
         out = conv(**inputs)
         direction = torch.arange(out.numel(), device=out.device).view(out.shape).cos().to(out.dtype)
-        return [out, *torch.autograd.grad(out, [*leaves, *conv.parameters()], direction)]
+        return [
+            out,
+            *torch.autograd.grad(out, [*leaves, *conv.parameters()], direction, materialize_grads=True),
+        ]
 
     return run

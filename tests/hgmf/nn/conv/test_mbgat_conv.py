@@ -9,16 +9,16 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn import Sequential
-from torch_geometric.utils import scatter, softmax
+from torch_geometric.nn import GATConv, Sequential
+from torch_geometric.utils import add_remaining_self_loops, coalesce, contains_self_loops, scatter, softmax
 
 from hgmf.nn import MBGATConv
 
 BACKENDS = pytest.mark.parametrize("backend", ["fused", "scatter"])
 FORMS = pytest.mark.parametrize(
     "form",
-    [{"backend": "fused"}, {"backend": "scatter"}, {"weights": "pair"}],
-    ids=["fused", "scatter", "pair"],
+    [{"backend": "fused"}, {"backend": "scatter"}, {"weights": "shared"}, {"weights": "pair"}],
+    ids=["fused", "scatter", "shared", "pair"],
 )
 
 
@@ -69,7 +69,10 @@ def test_pair_form_equals_the_published_equations(make_conv, make_graph):
 @BACKENDS
 @pytest.mark.parametrize("group_mass", [False, True])
 def test_shared_form_equals_the_equations_with_tied_matrices(make_conv, make_graph, backend, group_mass):
-    conv, graph = make_conv(edge_dim=2, backend=backend, group_mass=group_mass), make_graph()
+    conv, graph = (
+        make_conv(weights="shared", edge_dim=2, backend=backend, group_mass=group_mass),
+        make_graph(),
+    )
     edge_attr, edge_weight, weights = torch.randn(50, 2), torch.rand(50), conv.weights
 
     def head(h):
@@ -93,6 +96,51 @@ def test_shared_form_equals_the_equations_with_tied_matrices(make_conv, make_gra
 
 
 @BACKENDS
+@pytest.mark.parametrize("width", [6, 8])
+def test_light_form_equals_the_equations_with_self_loops_and_no_other_matrix(
+    make_conv, make_graph, backend, width
+):
+    conv, graph = make_conv(width, backend=backend), make_graph(width=width)
+    graph.edge_index, edge_weight = coalesce(graph.edge_index, torch.rand(50))
+    weights = conv.weights
+    w = torch.eye(8) + weights.w[0] / 8**0.5 if width == 8 else weights.w[0]
+    edge_index, looped_weight = add_remaining_self_loops(graph.edge_index, edge_weight)
+    assert contains_self_loops(graph.edge_index)
+
+    def head(h):
+        neighbour, centre, own, message = (weights.att + weights.att_offset)[:, :, h].unbind(1)
+        W = ((1 + weights.gain[:, :, None]) * w)[:, 4 * h : 4 * h + 4]
+        b = torch.cat([own, message], 1)
+        with_root = dense_mbgat(
+            graph.x,
+            edge_index,
+            graph.node_type,
+            W=lambda p, q: W[p],
+            V=lambda q, p: torch.eye(4),
+            a=torch.cat([centre, neighbour], 1),
+            b=lambda p, own, s, message: b[p] @ torch.cat([own, s]),
+            inner_act=lambda value: value,
+            act=lambda value: value,
+            bias=looped_weight.log(),
+            group_mass=True,
+        )
+        return with_root - torch.einsum("ncd,nd->nc", W[graph.node_type], graph.x)
+
+    assert_close(conv(**vars(graph), edge_weight=edge_weight), torch.cat([head(0), head(1)], 1) + conv.bias)
+
+
+@BACKENDS
+@pytest.mark.parametrize("concat", [False, True])
+def test_with_one_type_the_default_layer_is_gatconv(make_conv, make_graph, backend, concat):
+    conv, graph = make_conv(num_types=None, concat=concat, backend=backend), make_graph()
+    gat, weights, edge_index = GATConv(6, 4, 2, concat=concat), conv.weights, coalesce(graph.edge_index)
+    neighbour, centre = (weights.att + weights.att_offset)[0, :2, None]
+    w = (1 + weights.gain.T) * weights.w[0]
+    gat.load_state_dict({"att_src": neighbour, "att_dst": centre, "lin.weight": w, "bias": conv.bias})
+    assert_close(conv(graph.x, edge_index), gat(graph.x, edge_index))
+
+
+@BACKENDS
 @pytest.mark.parametrize("heads", [1, 2])
 def test_with_zero_attention_vectors_the_two_levels_are_one_flat_softmax(make_graph, backend, heads):
     graph, logits = make_graph(), torch.randn(50)
@@ -113,7 +161,7 @@ def test_returned_weights_are_normalised_and_reproduce_the_output(make_conv, mak
     assert_close(out, conv(**vars(graph)))
 
 
-@pytest.mark.parametrize("weights", ["shared", "pair"])
+@pytest.mark.parametrize("weights", ["light", "shared", "pair"])
 def test_first_and_second_derivatives_match_finite_differences(make_conv, make_graph, weights):
     conv = make_conv(weights=weights, edge_dim=2, inner_act="sigmoid").double()
     graph = make_graph(dtype=torch.double)
@@ -148,7 +196,9 @@ def test_huge_logits_stay_finite(make_conv, make_graph, with_gradients, form, sc
 @FORMS
 @pytest.mark.parametrize("edges", [0, 50])
 def test_a_node_without_neighbours_gets_no_message(make_conv, make_graph, with_gradients, form, edges):
-    conv = make_conv(root_weight=False, inner_act="sigmoid", edge_dim=1, **form)
+    conv = make_conv(
+        root_weight=False, add_self_loops=False, bias=False, inner_act="sigmoid", edge_dim=1, **form
+    )
     inputs = {"edge_attr": torch.rand(edges), "edge_weight": torch.rand(edges)}
     results = with_gradients(conv, **vars(make_graph(edges=edges)), **inputs)
     assert results[0][-1].eq(0).all()
@@ -166,7 +216,10 @@ def test_a_graph_without_nodes_gives_no_rows(make_conv, form):
 @FORMS
 @pytest.mark.parametrize("group_mass", [False, True])
 def test_weight_zero_removes_the_edge(make_conv, make_graph, with_gradients, form, group_mass):
-    conv, graph = make_conv(inner_act="sigmoid", group_mass=group_mass, **form), make_graph()
+    conv, graph = (
+        make_conv(inner_act="sigmoid", group_mass=group_mass, add_self_loops=False, **form),
+        make_graph(),
+    )
     keep = (torch.rand(50) < 0.5) & (graph.edge_index[1] != 0)
     weight = (torch.rand(50) * keep).requires_grad_()
     masked = with_gradients(conv, **vars(graph), edge_weight=weight)
@@ -255,7 +308,7 @@ def test_other_forms_of_edge_index_give_the_same(make_conv, make_graph, with_gra
     assert_close(with_gradients(conv, **vars(graph)), expected)
 
 
-@pytest.mark.parametrize("weights", ["shared", "pair"])
+@pytest.mark.parametrize("weights", ["light", "shared", "pair"])
 def test_bfloat16_and_autocast_are_close_to_float32(make_conv, make_graph, weights):
     conv, graph = make_conv(weights=weights), make_graph()
     expected = conv(**vars(graph))
@@ -266,7 +319,7 @@ def test_bfloat16_and_autocast_are_close_to_float32(make_conv, make_graph, weigh
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("weights", ["shared", "pair"])
+@pytest.mark.parametrize("weights", ["light", "shared", "pair"])
 def test_cuda_agrees_with_the_cpu(make_conv, make_graph, with_gradients, weights):
     conv = make_conv(weights=weights, edge_dim=2)
     inputs = {**vars(make_graph()), "edge_attr": torch.randn(50, 2), "edge_weight": torch.rand(50).round()}
@@ -294,7 +347,10 @@ def test_an_index_out_of_range_is_an_error(make_conv, make_graph, form, value, n
     "change, message",
     [
         ({"x": torch.ones(12, 5)}, r"x has shape \[12, 5\]"),
-        ({"x": (torch.ones(12, 6), None)}, "x has no value"),
+        ({"size": (12, 11)}, "x has 12 rows"),
+        ({"edge_index": None}, "give edge_index"),
+        ({"node_type": torch.ones(12)}, "must hold integers"),
+        ({"edge_type": torch.ones(50).long()}, "needs a layer with num_relations"),
         ({"edge_index": torch.ones(50, 2).long()}, r"shape \[2, E\]"),
         ({"edge_index": torch.ones(2, 50)}, "must hold integers"),
         ({"node_type": torch.ones(11).long()}, "x has 12 rows"),
@@ -312,8 +368,10 @@ def test_bad_input_is_named(make_conv, make_graph, backend, change, message):
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"num_types": None}, "give num_types"),
-        ({"in_channels": -1}, "at least 1"),
+        ({"num_types": None}, r"outside the range \[0, 1\)"),
+        ({"in_channels": -2}, "at least 1"),
+        ({"num_relations": 0}, "at least 1"),
+        ({"dropout": 1.5}, "dropout must be"),
         ({"in_channels": [6, 6]}, "lists 2 widths"),
         ({"in_channels": [6, 7, 6]}, "type 1 need 7"),
         ({"weights": "tied"}, "weights must be"),
@@ -322,7 +380,7 @@ def test_bad_input_is_named(make_conv, make_graph, backend, change, message):
         ({"project": False}, "needs in_channels equal"),
         ({"act": "rleu"}, "no activation named 'rleu'"),
         ({"backend": "numba"}, "backend must be"),
-        ({"backend": "fused", "weights": "pair"}, "needs weights='shared'"),
+        ({"backend": "fused", "weights": "pair"}, "needs weights='light' or 'shared'"),
         ({"backend": "fused", "inner_act": "tanh"}, "needs inner_act"),
     ],
 )
@@ -331,6 +389,6 @@ def test_bad_settings_are_named(make_conv, make_graph, options, message):
         make_conv(**options)(**vars(make_graph()))
 
 
-def test_importing_the_layer_loads_neither_faiss_nor_pandas():
-    code = "import sys; from hgmf.nn import MBGATConv; print({'faiss', 'pandas'} & set(sys.modules))"
+def test_importing_the_layer_loads_neither_faiss_nor_the_estimators():
+    code = "import sys; from hgmf.nn import MBGATConv; print({'faiss', 'hypergraph'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

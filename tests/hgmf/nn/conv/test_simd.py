@@ -1,14 +1,13 @@
 import numpy as np
 from numba import njit
 
-from hgmf.nn.conv.simd import LANES, exp, load, store
+from hgmf.nn.conv.simd import exp_in_place
 
 
 def test_exp_is_accurate_and_keeps_special_values():
     @njit
     def apply(values):
-        for k in range(0, len(values), LANES):
-            store(values, k, exp(load(values, k)))
+        exp_in_place(values, len(values))
         return values
 
     x = np.append(np.linspace(-87, 0, 4092), [-np.inf, -1e30, -200, np.nan]).astype(np.float32)

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from hypergraph.samples.conversion import as_text
 from hypergraph.samples.modality import Modality
+from hypergraph.search.column_maps import dense
 
 Schema = dict[str, dict[str, Any]]
+MIN_OVERLAP = 0.5
 
 
 def name_some(names: Iterable, limit: int = 5) -> str:
@@ -58,28 +61,46 @@ def _absent(entry: dict[str, Any], length: int) -> Modality:
 
 
 def _reorder(name: str, modality: Modality, columns: list[str]) -> Modality:
+    """Takes ``columns`` by name. Those that were not given are empty, or zero in sparse storage."""
     given, wanted = pd.Index(modality.columns), pd.Index(columns)
-    faults = {
-        "missing": wanted.difference(given, sort=False),
-        "unknown": given.difference(wanted, sort=False),
-    }
-    problems = [f"{fault} columns {name_some(names)}" for fault, names in faults.items() if len(names)]
-    if problems:
-        raise ValueError(f"modality {name!r} has {' and '.join(problems)}")
     order = given.get_indexer(wanted)
+    found, ignored = order >= 0, given.difference(wanted, sort=False)
+    if found.mean() <= MIN_OVERLAP:
+        others = f" and unknown columns {name_some(ignored)}" if len(ignored) else ""
+        raise ValueError(
+            f"modality {name!r} has only {found.sum():,} of its {len(found):,} fitted columns, and needs "
+            f"over {MIN_OVERLAP:.0%}: missing columns {name_some(wanted[~found])}{others}"
+        )
+
+    def arrange(values: np.ndarray) -> np.ndarray:
+        arranged = values[:, order]
+        arranged[:, ~found] = np.nan
+        return arranged
+
+    values = modality.values
     if modality.kind == "sequence":
-        return replace(modality, values=[steps[:, order] for steps in modality.values])
-    values = modality.values.iloc if modality.kind == "table" else modality.values
-    return replace(modality, values=values[:, order])
+        values = [arrange(steps) for steps in values]
+    elif modality.kind == "table":
+        values = values.reindex(columns=columns)
+    elif sp.issparse(values):
+        values = sp.csr_matrix(values[:, order.clip(0)].multiply(found))
+    else:
+        values = arrange(values)
+    return replace(
+        modality, values=values, lacking=tuple(np.flatnonzero(~found).tolist()), ignored=tuple(ignored)
+    )
 
 
 def _retype(name: str, modality: Modality, entry: dict[str, Any]) -> Modality:
     """A few rows can hide a column's type, as when its categories all happen to look like numbers."""
-    given = pd.DataFrame(modality.values)
+    given = pd.DataFrame(dense(modality.values))
+    if sp.issparse(modality.values):
+        given[list(modality.lacking)] = np.nan
     typed = {}
     for label, (_, column) in zip(entry["columns"] or given.columns, given.items()):
         if label in entry.get("categorical", ()):
-            typed[label] = pd.Categorical(as_text(column))
+            spelled = isinstance(column.dtype, pd.CategoricalDtype)
+            typed[label] = column.array if spelled else pd.Categorical(as_text(column))
             continue
         try:
             typed[label] = column.astype(float).to_numpy()

@@ -51,11 +51,14 @@ def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[st
         if isinstance(cases.model.encoder, KernelEncoder):
             given = None if cases.data is None else cases.data.modalities[part.name]
             x, gradient = part.pull_back(x, gradient, given)
-            columns = part.origins
+            named = part.origins >= 0
+            columns, x, gradient = part.origins[named], x[:, named], gradient[:, named]
         x, gradient = (array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient))
         known = ~np.isnan(x) & has[:, None, None]
         x = np.where(known, x, 0)
         found = Attribution(columns, (x * gradient).sum(1), x.sum(1) / np.maximum(known.sum(1), 1))
+        if part.kind == "sequence" and len(columns) > schema[part.name]["width"]:
+            found = _by_channel(found, schema[part.name]["width"])
         result[part.name] = _by_column(found, part, schema[part.name]) if part.kind == "table" else found
     return result
 
@@ -77,7 +80,7 @@ def given_values(modality: Modality, columns: np.ndarray) -> list[Any]:
 
 def _with_columns(cases: Cases) -> list[int]:
     """The modalities that some case has and that the encoder reads column by column."""
-    kinds = ["vector", "table"] + ["sequence"] * (not isinstance(cases.model.encoder, KernelEncoder))
+    kinds = ["vector", "table", "sequence"]
     has = cases.present.any(0).tolist()
     return [m for m, kind in enumerate(cases.model.preprocessing.kinds) if kind in kinds and has[m]]
 
@@ -85,6 +88,12 @@ def _with_columns(cases: Cases) -> list[int]:
 def _input_columns(part: Preprocessor, entry: dict[str, Any]) -> np.ndarray:
     """The user's column behind each input. A table's are its numbers, then its categories, one-hot."""
     return part.origins if part.kind == "table" else np.arange(entry["width"])
+
+
+def _by_channel(found: Attribution, width: int) -> Attribution:
+    """Adds up the summaries of each channel of a sequence. The first of them is its mean."""
+    contribution = found.contribution.reshape(len(found.contribution), -1, width).sum(1)
+    return Attribution(np.arange(width), contribution, found.standardised[:, :width])
 
 
 def _by_column(found: Attribution, part: Preprocessor, entry: dict[str, Any]) -> Attribution:

@@ -73,7 +73,7 @@ class Preprocessing:
                 raise ValueError(f"modality {part.name!r} is absent from every sample: leave it out")
             part.fit(samples)
             part.measure_module(samples)
-            part.fitted["embedding_width"] = part.embed(samples.first()).shape[1]
+            part.fitted["embedding_width"] = part.embed(samples.spaced(1)).shape[1]
         return cls(parts)
 
     def embed(self, data: MultimodalData) -> dict[str, Modality]:

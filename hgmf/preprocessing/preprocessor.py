@@ -1,6 +1,5 @@
 """The interface of one modality's preprocessing."""
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +11,17 @@ import pandas as pd
 import torch
 from torch import nn
 
+from hgmf.data.schema import name_some
+from hgmf.nn.copying import deep_copy
 from hgmf.nn.stems.module_stem import ModuleStem, module_tokens
 from hgmf.nn.stems.vector_stem import VectorStem
 from hgmf.preprocessing.scaler import Scaler
 from hypergraph.samples.modality import Modality
-from hypergraph.search.search_space import SearchSpace
+from hypergraph.search.column_maps import evenly_spaced
+from hypergraph.search.search_space import MAX_FIT_ROWS, SearchSpace
 
 Loader = Callable[[np.ndarray], np.ndarray]
+MAX_NAMED = 20
 
 
 @dataclass
@@ -40,9 +43,10 @@ class Samples:
         present = self.modality.present
         return np.where(present, np.cumsum(present) - 1, -1)
 
-    def first(self) -> "Samples":
-        """The first sample alone."""
-        return Samples(self.name, self.modality[self.rows[:1]], None)
+    def spaced(self, most: int = MAX_FIT_ROWS) -> "Samples":
+        """At most ``most`` of the samples, evenly spaced from the first on."""
+        rows = self.rows[evenly_spaced(len(self.rows), most)]
+        return Samples(self.name, self.modality[rows], None if self.ids is None else self.ids[rows])
 
     def label(self, position: int) -> str:
         """Names a sample in an error."""
@@ -134,7 +138,7 @@ class Preprocessor:
     @property
     def reversible(self) -> bool:
         """Whether :meth:`pull_back` can do without the values of samples that were given to ``fit``."""
-        return not self.projected or self.space.exact
+        return self.space.components is None or self.space.exact
 
     def columns(self, samples: Samples) -> Any:
         """The standardised float32 columns of each sample, before any projection: dense or CSR."""
@@ -170,7 +174,16 @@ class Preprocessor:
 
     def notes(self, samples: Samples) -> list[str]:
         """What a user must be told about new samples."""
-        return []
+        modality, notes = samples.modality, []
+        if modality.lacking and modality.columns:
+            names = name_some((modality.columns[c] for c in modality.lacking), MAX_NAMED)
+            share = f"{len(modality.lacking):,} of the {modality.width:,}"
+            notes.append(f"{share} fitted columns are absent, and count as empty: {names}")
+        if modality.ignored:
+            notes.append(
+                f"columns that it was not fitted on are ignored: {name_some(modality.ignored, MAX_NAMED)}"
+            )
+        return notes
 
     def loader(self, samples: Samples) -> Loader:
         """A function from positions to a batch."""
@@ -184,19 +197,17 @@ class Preprocessor:
         """A fresh network; a user's module is copied, so that training leaves it as it was."""
         if self.module is None:
             return self.default_stem(channels, dropout)
-        module = copy.deepcopy(self.module)
-        for source, parameter in zip(self.module.parameters(), module.parameters()):
-            vars(parameter).update(vars(source))
+        module = deep_copy(self.module)
         return ModuleStem(module, self.fitted["module_width"], channels, dropout, self.ragged)
 
     def measure_module(self, samples: Samples) -> None:
         """Learns the output width of the user's module from one sample."""
         if self.module is None:
             return
-        x = torch.from_numpy(self.loader(samples.first())(np.array([0])))
+        x = torch.from_numpy(self.loader(samples.spaced(1))(np.array([0])))
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
-                output = module_tokens(copy.deepcopy(self.module).cpu().eval(), x)
+                output = module_tokens(deep_copy(self.module).cpu().eval(), x)
         except (RuntimeError, ValueError, TypeError, IndexError) as error:
             cause = str(error).partition("\n")[0]
             message = (
@@ -219,3 +230,17 @@ class Preprocessor:
             self.module = None
         elif self.module is None:
             raise ValueError(f"modality {self.name!r} used your own module: pass it again in `modalities`")
+
+
+def absorb(columns: np.ndarray, gradient: np.ndarray, amounts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Makes the least change to a gradient that adds to the sum of ``columns * gradient`` in each group.
+
+    Args:
+        columns: ``[rows, columns]``.
+        gradient: The same.
+        amounts: What to add, ``[rows, groups]``.
+        groups: Each column's group; -1 for none.
+    """
+    member = groups[:, None] == np.arange(amounts.shape[1])
+    rates = amounts / np.maximum(np.square(columns) @ member, 1e-12)
+    return (gradient + columns * (rates @ member.T)).astype(np.float32)

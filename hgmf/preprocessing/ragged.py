@@ -25,6 +25,14 @@ class Ragged:
         """Where each sequence begins in ``steps``."""
         return np.cumsum(self.lengths) - self.lengths
 
+    @cached_property
+    def time(self) -> np.ndarray:
+        """Each step's place in its own sequence."""
+        return np.arange(len(self.steps)) - self.starts.repeat(self.lengths)
+
+    def __getitem__(self, position: int) -> np.ndarray:
+        return self.steps[self.starts[position] :][: self.lengths[position]]
+
     def pad(self, positions: np.ndarray, fill: float = np.nan) -> np.ndarray:
         """The chosen sequences, padded at the end to the longest of them."""
         lengths = self.lengths[positions, None]

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-MAX_FIT_CELLS = 1 << 24
+from hypergraph.search.column_maps import blocks, dense, evenly_spaced
+
+MAX_FIT_CELLS = 1 << 22
 MIN_FIT_ROWS = 1000
 
 
@@ -31,20 +33,25 @@ class Scaler(NamedTuple):
             weight = np.where(frequency > 0, np.log((1 + len(rows)) / (1 + frequency)) + 1, 0)
             size = np.sqrt(np.nansum((counts.data * weight[counts.indices]) ** 2) / (len(rows) * width))
             return cls(np.zeros(width), weight / (size or 1))
-        count = min(len(rows), max(MIN_FIT_ROWS, MAX_FIT_CELLS // max(width, 1)))
-        sample = np.asarray(values[rows[np.linspace(0, len(rows) - 1, count).astype(int)]], dtype=np.float64)
-        known = np.maximum((~np.isnan(sample)).sum(0), 1)
-        mean = np.nansum(sample, 0) / known
-        deviation = np.sqrt(np.nansum((sample - mean) ** 2, 0) / known)
-        varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
-        return cls(mean, 1 / np.where(varies, deviation, np.inf))
+        rows = rows[evenly_spaced(len(rows), max(MIN_FIT_ROWS, MAX_FIT_CELLS // max(width, 1)))]
+        parts = [_moments(values[rows, block].astype(np.float64)) for block in blocks(width, len(rows))]
+        return cls(*np.concatenate(parts, axis=1))
 
     def transform(self, values: Any) -> np.ndarray:
         """Standardises the last axis, in float32. NaN becomes the column's mean."""
-        result = ((values.toarray() if sp.issparse(values) else values) - self.mean) * self.scale
+        result = (dense(values) - self.mean) * self.scale
         result[np.isnan(result)] = 0
         return np.asarray(result, dtype=np.float32)
 
     def invert(self, values: np.ndarray) -> np.ndarray:
         """Returns standardised values to their units."""
         return values / np.where(self.scale > 0, self.scale, np.inf) + self.mean
+
+
+def _moments(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and inverse deviation, over the cells that are known."""
+    known = np.maximum((~np.isnan(sample)).sum(0), 1)
+    mean = np.nansum(sample, 0) / known
+    deviation = np.sqrt(np.nansum((sample - mean) ** 2, 0) / known)
+    varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
+    return mean, 1 / np.where(varies, deviation, np.inf)

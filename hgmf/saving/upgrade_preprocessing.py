@@ -1,10 +1,15 @@
 """The preprocessing of file format 1, in today's form."""
 
+import re
 from typing import Any
+
+import numpy as np
 
 from hypergraph.files.upgrade import upgrade_search_space
 
 Tree = dict[str, Any]
+SUMMARIES = ("mean", "spread", "least", "greatest", "first", "last", "change", "observed")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def upgrade_preprocessing(tree: Tree, schema: Tree) -> Tree:
@@ -13,5 +18,21 @@ def upgrade_preprocessing(tree: Tree, schema: Tree) -> Tree:
 
 
 def _upgrade_part(part: Tree, entry: Tree) -> Tree:
-    fitted = {"columns": entry["columns"]} if part["kind"] == "table" else {}
-    return part | {"space": upgrade_search_space(part["space"]), "fitted": part["fitted"] | fitted}
+    fitted = part["fitted"]
+    if part["kind"] == "table":
+        fitted = fitted | _table(fitted["categories"], entry["columns"])
+    elif part["kind"] == "sequence":
+        fitted = fitted | {"summaries": list(SUMMARIES)}
+    return part | {"space": upgrade_search_space(part["space"]), "fitted": fitted}
+
+
+def _table(categories: dict[str, list[str]], columns: list[str]) -> Tree:
+    """Every category had an axis of its own, and one spelling. Dates were categories too."""
+    dates = {name for name, known in categories.items() if all(map(ISO_DATE.match, known))}
+    return {
+        "columns": columns,
+        "dates": {},
+        "matches": {name: "instant" if name in dates else "spelling" for name in categories},
+        "rare": np.zeros(0, dtype=int),
+        "signatures": np.zeros((0, 0), dtype=np.int8),
+    }

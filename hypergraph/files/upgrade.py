@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def upgrade_graph(tree: dict[str, Any]) -> dict[str, Any]:
     """Maps the state of a ``HypernodeGraph``."""
@@ -13,5 +15,6 @@ def upgrade_graph(tree: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_search_space(tree: dict[str, Any]) -> dict[str, Any]:
-    """Maps the state of a ``SearchSpace``."""
-    return tree
+    """Maps the state of a ``SearchSpace``. In format 1, counts kept no measure of a row's size."""
+    added = {"size_mean": np.zeros(0), "size_scale": np.zeros(0)} if tree["counts"] else {"tail": 2.0}
+    return tree | {"columns": tree["columns"] | added, "tolerance": 1e-4}

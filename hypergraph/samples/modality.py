@@ -22,6 +22,8 @@ class Modality:
             strings (text). Scattered NaN may remain inside present rows.
         index: Sample ``i`` is ``values[index[i]]``; -1 means absent.
         columns: Feature names, where known.
+        lacking: After matching to a model, the places of its columns that were not given, and are empty.
+        ignored: Likewise, the names of the columns that were given but that the model does not have.
 
     Example:
         >>> notes = Modality("text", ["cough", "fever"], np.array([1, -1, 0]))
@@ -33,6 +35,8 @@ class Modality:
     values: Any = field(repr=False)
     index: np.ndarray = field(repr=False)
     columns: list[str] | None = field(default=None, repr=False)
+    lacking: tuple[int, ...] = field(default=(), repr=False)
+    ignored: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def present(self) -> np.ndarray:

@@ -13,13 +13,15 @@ def modality(kind, rows=40):
         return sp.csr_array(rng.poisson(0.1, (rows, 400)).astype(float))
     if kind == "sequence":
         return [rng.normal(size=(length, 3)) for length in rng.integers(20, 40, rows)]
+    if kind == "codes":
+        return pd.DataFrame({f"c{i}": rng.permutation(rows).astype(str) for i in range(30)})
     numbers = rng.normal(size=(rows, 300 if "wide" in kind else 3))
     if "table" in kind:
         return pd.DataFrame(numbers).add_prefix("x").assign(colour=rng.choice(list("rgb"), rows))
     return numbers
 
 
-@pytest.mark.parametrize("kind", ["narrow", "wide", "counts", "table", "wide table", "sequence"])
+@pytest.mark.parametrize("kind", ["narrow", "wide", "counts", "table", "wide table", "codes", "sequence"])
 def test_a_gradient_carried_back_to_the_columns_accounts_for_the_same_total(kind):
     data = MultimodalData({"x": modality(kind)})
     fitted = Preprocessing.fit(data)

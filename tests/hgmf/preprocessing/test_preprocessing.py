@@ -111,7 +111,7 @@ def test_a_gap_takes_the_last_value_of_its_own_sequence():
     fitted = Preprocessing.fit(data)
     restored = fitted.restore(0, whole_batch(fitted, data)[0])
     np.testing.assert_allclose(restored, [[[1, 2], [1, 2], [3, 2]], [[3, 6], [5, 4], [NAN, NAN]]], rtol=1e-6)
-    assert fitted.trainable
+    assert not fitted.trainable and Preprocessing.fit(data, {"s": {"network": "conv"}}).trainable
 
 
 def test_padding_a_sequence_with_nan_changes_nothing():

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -18,9 +20,36 @@ def test_counts_are_compared_as_scikit_learns_tf_idf_compares_them(form, width):
     weigh = TfidfTransformer().fit(np.log1p(x)).transform
     expected = cdist(*(weigh(np.log1p(rows)).toarray() for rows in (new, x)))
     space = SearchSpace.fit(form(x))
-    np.testing.assert_allclose(
-        cdist(space.transform(form(new)), space.transform(form(x))), expected, atol=1e-3
-    )
+    found = cdist(*(space.transform(form(rows))[:, :-2] for rows in (new, x)))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(100, 80), (100, 900), (800, 1100)])
+def test_rows_of_counts_that_differ_in_magnitude_alone_stay_apart_in_any_unit(shape):
+    x = np.sign(counts(*shape)) * np.resize([1, 3], shape[0])[:, None]
+    sizes, scaled = (SearchSpace.fit(x * unit).transform(x * unit)[:, -1] for unit in (1, 1000))
+    assert sizes[1::2].min() - sizes[::2].max() > 0.09
+    np.testing.assert_allclose(scaled, sizes, atol=1e-6)
+
+
+def test_very_wide_input_keeps_its_leading_axes_in_little_memory():
+    x = np.random.default_rng(0).standard_normal((800, 8000), dtype=np.float32)
+    tracemalloc.start()
+    space = SearchSpace.fit(x, reduced_width=5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    z = space.standardise(x)
+    expected = np.linalg.eigvalsh(z @ z.T)[::-1][:5]
+    np.testing.assert_allclose(np.square(space.transform(x)).sum(0), expected, rtol=1e-3)
+    assert peak < 2 * x.nbytes
+
+
+def test_distances_to_few_wide_rows_are_exact_even_if_they_repeat():
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(10, 400)).repeat(3, 0), rng.normal(size=(5, 400))
+    space = SearchSpace.fit(x)
+    expected = cdist(space.standardise(new), space.standardise(x))
+    np.testing.assert_allclose(cdist(space.transform(new), space.transform(x)), expected, rtol=1e-4)
 
 
 def test_one_wild_value_does_not_drown_its_column():

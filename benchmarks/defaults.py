@@ -24,11 +24,11 @@ import torch
 from sklearn.metrics import log_loss
 
 from hgmf import HGMFClassifier
+from hgmf.core import evidence_core
 from hgmf.data import hide_cells
 from hgmf.evaluation import score, with_test_split
-from hgmf.nn.core import evidence_core
-from hgmf.nn.encoders import whitening
-from hgmf.nn.encoders.kernel_ridge import RidgeSolver
+from hgmf.sources.kernel import whitening
+from hgmf.sources.kernel.ridge import RidgeSolver
 
 SHARES = 0.1, 0.8
 NO_GRAPH = {"num_layers": 0}

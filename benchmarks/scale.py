@@ -19,9 +19,9 @@ from graph_building import generate, isolated, megabytes
 from sklearn.metrics import roc_auc_score
 
 from hgmf import HGMFClassifier, MultimodalData
+from hgmf.core import evidence_core
 from hgmf.data import hide_cells
 from hgmf.evaluation import with_test_split
-from hgmf.nn.core import evidence_core
 
 SEEDS = 0, 1, 2
 LABELLED = 0.1

@@ -1,9 +1,13 @@
+from . import core as core
 from . import data as data
 from . import evaluation as evaluation
 from . import nn as nn
 from . import settings as settings
+from . import sources as sources
+from . import tasks as tasks
 from .data.multimodal_data import MultimodalData as MultimodalData
 from .estimators.classifier import HGMFClassifier as HGMFClassifier
 from .estimators.regressor import HGMFRegressor as HGMFRegressor
 from .evaluation.sweep import evaluate as evaluate
+from .priors import Priors as Priors
 from .saving.model_file import load as load

@@ -1,8 +1,8 @@
-"""The settings that both estimators share."""
+"""The settings that the supervised estimators share."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from hgmf.nn.encoders.encoder import Encoder
+from hgmf.priors import Priors
 
 CHOICES = {
     "recovery": (None, "dicmor"),
@@ -20,6 +21,17 @@ CHOICES = {
 }
 ENCODERS = ("auto", "kernel", "factor", "transformer", "published")
 LEAST = {"num_layers": 0, "k": 2, "hidden_channels": 1, "max_epochs": 1, "patience": 1, "batch_size": 1}
+NEURAL_SETTINGS = (
+    "hidden_channels",
+    "dropout",
+    "modality_dropout",
+    "lr",
+    "weight_decay",
+    "max_epochs",
+    "patience",
+    "batch_size",
+    "validation_fraction",
+)
 SHARES = ("dropout", "modality_dropout", "validation_fraction")
 
 
@@ -28,9 +40,9 @@ class Settings:
     """The parameters of :class:`HGMFClassifier` and :class:`HGMFRegressor`.
 
     Attributes:
-        encoder: ``"kernel"`` (closed form), ``"factor"``, ``"transformer"``, ``"published"`` (HGMF as in
-            the paper, graph layers included) or your own :class:`~hgmf.nn.Encoder`. ``"auto"`` is
-            ``"kernel"`` unless a method or a modality below needs gradients, and then ``"factor"``.
+        encoder: ``"auto"`` fits the closed-form sources that suit the data, and adds a network where a method
+            or a modality below needs one. ``"kernel"``, ``"factor"``, ``"transformer"`` or your own
+            :class:`~hgmf.nn.Encoder` is that source alone. ``"published"`` is HGMF as in the paper.
         recovery: ``"dicmor"`` recovers absent modalities.
         weighting: ``"qmf"`` weighs each sample's modalities by their quality.
         grounding: ``"pretrained"`` or ``"self-supervised"`` learns from the ``text`` given to ``fit``.
@@ -49,8 +61,11 @@ class Settings:
         validation_fraction: The share of the labels that the encoder is validated on.
         batch_size: The labelled rows in a batch; ``None`` chooses by their number. Graph layers take at
             least about 1,000.
+        core: Your own :class:`hgmf.core.Core`, in place of the default one.
+        priors: A :class:`~hgmf.Priors`, for ablations.
         backend: That of :class:`~hgmf.nn.MBGATConv`.
         device: A torch device, such as ``"cuda"``.
+        distributed: Whether the ranks of ``torch.distributed`` share this fit. Each must give the same data.
         checkpoint: A file in which training keeps its progress, and from which it resumes.
         random_state: The seed.
         verbose: Whether to show a progress bar; ``None`` shows one in a terminal or a notebook.
@@ -73,8 +88,11 @@ class Settings:
     patience: int = 15
     batch_size: int | None = None
     validation_fraction: float = 0.15
+    core: Any = None
+    priors: Priors | None = None
     backend: Literal["auto", "fused", "scatter"] = "auto"
     device: str | torch.device = "cpu"
+    distributed: bool = False
     checkpoint: str | os.PathLike[str] | None = None
     random_state: int | np.random.RandomState | None = None
     verbose: bool | None = None
@@ -95,6 +113,8 @@ def check_settings(settings: Settings) -> None:
             raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}")
         if name in ("lr", "weight_decay") and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
             raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
+    if not isinstance(settings.priors, Priors | None):
+        raise ValueError(f"priors must be an hgmf.Priors, not {settings.priors!r}")
     check_device(settings.device)
 
 
@@ -106,11 +126,18 @@ def check_device(device: str | torch.device) -> torch.device:
         raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
+def shared_settings(given: Settings) -> Settings:
+    """A copy of the settings alone, which later changes to the estimator leave as they are."""
+    return Settings(**{field.name: getattr(given, field.name) for field in fields(Settings)})
+
+
 def plain_settings(given: Settings) -> dict[str, Any]:
-    """The parameters as plain data. A user's encoder becomes ``"custom"``, and their modules are left out."""
+    """The parameters as plain data. A user's encoder or core is ``"custom"``; their modules are left out."""
     settings = {field.name: getattr(given, field.name) for field in fields(given)}
     if isinstance(given.encoder, Encoder):
         settings["encoder"] = "custom"
+    settings["core"] = given.core and "custom"
+    settings["priors"] = given.priors and asdict(given.priors)
     if isinstance(given.random_state, np.random.RandomState):
         settings["random_state"] = None
     if isinstance(settings.get("class_weight"), Mapping):

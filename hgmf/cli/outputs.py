@@ -38,8 +38,8 @@ def prediction_table(model: "HGMFEstimator", X: Any, beliefs: np.ndarray | None 
         X: The samples.
         beliefs: ``model.beliefs_`` for the samples given to ``fit``. By default they are predicted as new.
     """
-    data, targets = model.match(X), model.targets_
-    beliefs = model.predict_beliefs(data) if beliefs is None else beliefs
+    data, targets = model.match(X), model.task_
+    beliefs = np.asarray(model.predict_beliefs(data) if beliefs is None else beliefs)
     decisions, named = targets.decisions(beliefs), pd.DataFrame(beliefs, columns=targets.names)
     if targets.kind == "multilabel":
         decisions = patterns(pd.DataFrame(decisions, columns=targets.names))
@@ -55,7 +55,7 @@ def prediction_table(model: "HGMFEstimator", X: Any, beliefs: np.ndarray | None 
 def embedding_table(model: "HGMFEstimator", X: Any) -> pd.DataFrame:
     """Each sample's ``id`` and fused embedding."""
     data = model.match(X)
-    return _with_ids(pd.DataFrame(model.transform(data)).add_prefix("embedding_"), data.ids)
+    return _with_ids(pd.DataFrame(np.asarray(model.transform(data))).add_prefix("embedding_"), data.ids)
 
 
 def to_csv(table: pd.DataFrame) -> str:

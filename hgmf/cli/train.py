@@ -54,6 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Trains, and writes the results. After Ctrl-C, those are of the best model so far."""
+    import torch
+
     first, checkpoint = is_first_process(), args.out / CHECKPOINT
     resumes = first and prepare_folder(checkpoint, RESULTS, args.overwrite)
     data, notes = _read(args)
@@ -65,7 +67,9 @@ def run(args: argparse.Namespace) -> None:
     interrupted = False
     with process_group(str(model.device)) as device:
         try:
-            model.set_params(device=device, checkpoint=checkpoint).fit(data, text=text)
+            model.set_params(
+                device=device, checkpoint=checkpoint, distributed=torch.distributed.is_initialized()
+            ).fit(data, text=text)
         except KeyboardInterrupt:
             if not hasattr(model, "model_"):
                 raise

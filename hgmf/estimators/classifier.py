@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from torch import Tensor
 
 from hgmf.estimators.estimator import HGMFEstimator
-from hgmf.targets import Labels, Targets, class_labels
+from hgmf.tasks import Labels, Multiclass, Multilabel, Task, class_labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -40,16 +40,16 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The sorted classes, or the names of the columns of a multi-label ``y``."""
-        return self.targets_.names
+        return self.task_.names
 
     @property
-    def label_distributions_(self) -> np.ndarray:
+    def label_distributions_(self) -> Any:
         """The probability of each class for each sample given to ``fit``."""
         return self.beliefs_
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, **links: Any) -> Any:
         """The probability of each of ``classes_`` for new samples."""
-        return self.predict_beliefs(X)
+        return self.predict_beliefs(X, **links)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on the labelled samples, as new ones. ``X`` and ``y`` are joined as in ``fit``."""
@@ -58,5 +58,5 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
     def _labels(self, y: Labels) -> Labels:
         return class_labels(y, self.minus_one)
 
-    def _code(self, y: Labels) -> tuple[Targets, Tensor]:
-        return Targets.of_classes(y, self.class_weight)
+    def _code(self, y: Labels) -> tuple[Task, Tensor]:
+        return (Multiclass if y.ndim == 1 else Multilabel).code(y, self.class_weight)

@@ -1,7 +1,8 @@
-"""What the classifier and the regressor share."""
+"""What the supervised estimators share."""
 
 import dataclasses
 import os
+import warnings
 from typing import Any, Self
 
 import joblib
@@ -13,40 +14,56 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from hgmf.assembly import check_combination
+from hgmf.data.groups import find_groups
 from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
+from hgmf.estimators.methods import MethodResults
+from hgmf.estimators.results import Transductive, by_id
+from hgmf.estimators.side_text import text_by_row
 from hgmf.explanation.explainable import Explainable
-from hgmf.methods import dicmor, grounding
-from hgmf.model import isolated_torch
-from hgmf.settings import Settings, check_device, check_settings, plain_settings
-from hgmf.side_text import text_by_row
-from hgmf.targets import Labels, Targets
+from hgmf.model.assembly import model_for, warn_of_unread
+from hgmf.model.results import Results
+from hgmf.preprocessing import Preprocessing
+from hgmf.settings import Settings, check_device, plain_settings, shared_settings
+from hgmf.sources import Context
+from hgmf.tasks import Labels, Task
 from hgmf.training.checkpoint import Checkpoint
-from hgmf.training.fitting import fit_model
+from hgmf.training.folds import Supervised
 from hgmf.training.interrupt import deferred_interrupt
-from hgmf.training.ranks import from_first_rank, rank
-from hgmf.training.trainer import Trainer
+from hgmf.training.ranks import from_every_rank, from_first_rank, rank, sharing
+from hgmf.training.trainer import Trainer, isolated_torch
 from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.alignment import is_one_matrix
 
 
-class HGMFEstimator(Explainable, Settings, BaseEstimator):
-    """The base of :class:`HGMFClassifier` and :class:`HGMFRegressor`. See :class:`Settings` for parameters.
+class HGMFEstimator(Transductive, MethodResults, Explainable, Settings, BaseEstimator):
+    """The base of the supervised estimators. See :class:`Settings` for parameters.
+
+    Where the input has ids, results are pandas objects indexed by them. Otherwise they are arrays.
 
     Attributes:
-        model_: The networks and the stored graph.
+        model_: The fitted parts and the stored graph.
+        task_: What is predicted.
         schema_: Each modality's kind, columns and width.
         ids_: The ids of the samples given to ``fit``, in the order of the results; ``None`` without ids.
-        labelled_: Whether each of them had a label.
+        notes_: What the fit found out about the data and acted on, in sentences.
         history_: The losses of each epoch of each phase.
-        beliefs_: The probabilities or outputs of those samples, ``[samples, classes or outputs]``.
-        held_out_: The same while a labelled sample's own label was hidden; NaN where it never was.
         settings_: The parameters at the time of ``fit``, as plain data.
     """
 
-    def fit(self, X: Any, y: Any = None, *, text: Any = None, validation: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        edges: Any = None,
+        hyperedges: Any = None,
+        text: Any = None,
+        validation: Any = None,
+    ) -> Self:
         """Trains on labelled and unlabelled samples together.
 
         After one Ctrl-C it finishes with the best model so far, and then raises ``KeyboardInterrupt``.
@@ -56,12 +73,16 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
                 an id not listed marks an absent modality.
             y: Labels, NaN or ``None`` where unknown. By default those that ``X`` holds; if it also has a
                 split, test rows count as unlabelled and validation rows as ``validation``.
+            groups: Which samples belong together, such as a patient's. They are held out together, as are
+                exact copies and the groups that ``X`` holds.
+            sample_weight: The weight of each sample's label.
+            edges: Your own relations between pairs of samples, by name.
+            hyperedges: Those between any number of samples.
             text: For grounding: a text or ``None`` per sample, or a dict from class to text.
-            validation: A boolean mask of the labelled samples to validate on, in place of random ones.
+            validation: A boolean mask of the labelled samples to tune and stop on, in place of all of them.
         """
-        check_settings(self)
-        data = MultimodalData(X, y)
-        check_combination(self, data.shape[1], len(data))
+        kind = model_for(self)
+        data = MultimodalData(X, y, edges=edges, hyperedges=hyperedges)
         labels = data.y
         if labels is None:
             raise ValueError("fit requires y to be passed, but the target y is None and X holds no labels")
@@ -70,31 +91,51 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
             given = in_split(data, "validation")
             validation = given if validation is None and given.any() else validation
         labels = self._labels(labels)
-        targets, target = self._code(labels)
+        task, outcome = self._code(labels)
         check_limit(
-            target.numel() * (data.shape[1] + 1), MAX_EVIDENCE, "samples x classes x (modalities + 1)"
+            outcome.numel() * (data.shape[1] + 1), MAX_EVIDENCE, "samples x classes x (modalities + 1)"
         )
         lines = text_by_row(text, labels, data.ids, wanted=self.grounding is not None)
-        mask = _validation_mask(validation, len(data))
+        group, notes = find_groups(data, groups)
+        supervised = Supervised(
+            outcome,
+            _weights(sample_weight, data),
+            None if group is None else torch.as_tensor(group, dtype=torch.long),
+            _validation_mask(validation, data),
+        )
 
         device = check_device(self.device)
-        seed = from_first_rank(int(check_random_state(self.random_state).randint(2**31)))
-        with isolated_torch(device), deferred_interrupt() as stop:
+        with sharing(self.distributed), isolated_torch(device), deferred_interrupt() as stop:
+            seed = from_first_rank(int(check_random_state(self.random_state).randint(2**31)))
             trainer = Trainer(seed, device, self.verbose, stop)
+            if self.checkpoint is not None or self.distributed:
+                digest = self._fingerprint(data, *supervised, lines)
+                if len(set(from_every_rank(digest))) > 1:
+                    raise ValueError("with distributed=True, every rank must have the same data and settings")
             if self.checkpoint is not None:
-                digest = self._fingerprint(data, target, lines, mask)
                 trainer.checkpoint = Checkpoint(self.checkpoint, digest, seed, writes=rank() == 0)
                 trainer.seed = trainer.checkpoint.tree["seed"]
-            with torch.enable_grad():
-                fit = fit_model(self, data, targets.task(), target, lines, mask, trainer)
+            trainer.reseed("set-up")
+            preprocessing = Preprocessing.fit(data, self.modalities, tokens=self.encoder == "transformer")
+            model = kind(Context(shared_settings(self), preprocessing, task))
+            fit = model.fit(data, supervised, lines, trainer)
             if trainer.checkpoint:
                 trainer.checkpoint.write()
-            if fit.model.graph is not None and labels.ndim == 1:
-                fit.model.graph.set_labels(labels.to_numpy(), continuous=targets.kind == "regression")
-            self.model_, self.targets_, self.schema_, self.ids_ = fit.model, targets, data.schema, data.ids
+            if model.graph is not None and labels.ndim == 1:
+                model.graph.set_labels(labels.to_numpy(), continuous=task.continuous)
+
+            self.model_, self.task_, self.schema_, self.ids_ = model, task, data.schema, data.ids
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
-            self.labelled_ = is_labelled(labels)
-            self.beliefs_, self.held_out_ = targets.beliefs(fit.scores), targets.beliefs(fit.held_out)
+            self.notes_, labelled = notes, fit.episodes.labelled.numpy()
+            self.results_ = Results(
+                task.decode(fit.scores),
+                task.decode(fit.held_out),
+                labelled,
+                ~fit.episodes.pool.numpy(),
+                fit.embedding.numpy(),
+                data[labelled].fingerprints().view(np.int64),
+            )
+        warn_of_unread(self, model)
         return self
 
     @property
@@ -102,93 +143,41 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         """The graph of the samples given to ``fit``; ``None`` if ``num_layers`` is 0."""
         return self.model_.graph
 
-    @property
-    def transduction_(self) -> np.ndarray:
-        """The prediction for each sample given to ``fit``."""
-        return self.targets_.decisions(self.beliefs_)
-
-    @property
-    def fusion_layer_(self) -> int:
-        """The layer, counted from 0, at which the transformer starts to fuse the modalities."""
-        if self.settings_["encoder"] != "transformer":
-            raise AttributeError("fusion_layer_ exists only after a fit with encoder='transformer'")
-        return self._stage("fusion", "encoder='transformer'").fusion_layer
-
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, **links: Any) -> Any:
         """Predicts new samples, each attached to the stored graph on its own, without retraining.
 
-        Tables are joined by id, and ``match(X).ids`` gives the order of the results.
+        Args:
+            X: The samples. Tables are joined by id.
+            **links: Their ``edges`` and ``hyperedges``, if the model has relations.
         """
-        beliefs = self.predict_beliefs(X)
-        return self.targets_.decisions(beliefs)
+        data = self.match(X, **links)
+        return by_id(self.task_.decisions(self._beliefs(data)), data.ids, self.task_.names)
 
-    def predict_beliefs(self, X: Any) -> np.ndarray:
+    def predict_beliefs(self, X: Any, **links: Any) -> Any:
         """The probabilities or the outputs of new samples, always ``[samples, classes or outputs]``."""
-        data = self.match(X)
-        return self.targets_.beliefs(self.model_(data)[0])
+        data = self.match(X, **links)
+        return by_id(self._beliefs(data), data.ids, self.task_.names)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The fused embedding of each sample."""
-        data = self.match(X)
-        return self.model_(data)[1].numpy()
+    def transform(self, X: Any, **links: Any) -> Any:
+        """The fused embedding of each sample. A labelled training sample's has not seen its label."""
+        data = self.match(X, **links)
+        return by_id(self.results_.unseen(self.model_(data)[1].numpy(), data.fingerprints()), data.ids)
 
-    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> np.ndarray:
-        """Fits, and returns the fused embedding of each sample, in the order of the other results."""
-        data = MultimodalData(X, y)
-        return self.fit(data, None if y is None else data.y, **params).transform(data)
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fits, and returns ``embedding_``."""
+        return self.fit(X, y, **params).embedding_
 
-    def match(self, X: Any) -> MultimodalData:
+    def match(self, X: Any, *, edges: Any = None, hyperedges: Any = None) -> MultimodalData:
         """Returns ``X`` with its modalities and columns in the order of training, matched by name."""
         check_is_fitted(self)
         if len(self.schema_) > 1 and is_one_matrix(X):
             raise ValueError(
                 f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
             )
-        return MultimodalData(X).match(self.schema_)
-
-    def recover(self, X: Any, sample: bool = False, random_state: int | None = None) -> dict[str, Any]:
-        """Fills the absent vector and sequence modalities, in their own units. Needs ``recovery="dicmor"``.
-
-        Args:
-            X: The samples.
-            sample: Whether to draw values, rather than give their expectation.
-            random_state: The seed of the draws; by default the model's own.
-
-        Returns:
-            Each such modality with a row per sample: a frame if it has ids or column names.
-        """
-        data, stage = self.match(X), self._stage("recovery", "recovery='dicmor'")
-        seed = self.seed_ if random_state is None else random_state
-        filled = dicmor.recover(
-            stage, self.model_.preprocessing, data, self.model_.encodings(data), sample, seed
+        stored = None if self.graph_ is None else self.graph_.links
+        return MultimodalData(X, edges=edges, hyperedges=hyperedges, stored_links=stored or None).match(
+            self.schema_
         )
-        for name, values in filled.items():
-            columns = data.modalities[name].columns
-            if isinstance(values, np.ndarray) and (columns is not None or data.ids is not None):
-                filled[name] = pd.DataFrame(values, index=data.ids, columns=columns)
-        return filled
-
-    def modality_weights(self, X: Any) -> np.ndarray:
-        """How far each sample's modalities are trusted, ``[samples, modalities]``, and 0 where absent.
-
-        Without ``weighting="qmf"``, every modality that is present has weight 1.
-        """
-        data = self.match(X)
-        weights = data.present.astype(np.float32)
-        for rows, encoding in self.model_.encodings(data):
-            if encoding.reliability is not None:
-                weights[rows.numpy()] *= encoding.reliability.cpu().numpy()
-        return weights
-
-    def describe(self, X: Any) -> list[str]:
-        """A sentence for each prediction. Needs ``grounding``. It is plausible text, not evidence."""
-        data, stage, model = self.match(X), self._stage("grounding", "grounding"), self.model_
-        sentences = []
-        for encoding, present, edges in model.attached(data):
-            with torch.no_grad():
-                belief = model.task.belief(model.core(encoding, present, model.graph, edges)[0])
-                sentences += grounding.describe(stage, model.memory, encoding.features, belief)
-        return sentences
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole model to one file, atomically. :func:`hgmf.load` reads it."""
@@ -196,6 +185,11 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
 
         check_is_fitted(self)
         save(self, path)
+
+    def _beliefs(self, data: MultimodalData) -> np.ndarray:
+        for note in self.model_.preprocessing.notes(data):
+            warnings.warn(note, stacklevel=3)
+        return self.task_.decode(self.model_(data)[0])
 
     def _labels(self, y: Labels) -> Labels:
         return y
@@ -210,23 +204,17 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known[: len(sample_weight)]]
         return data[known], labels[known].infer_objects(), weights
 
-    def _code(self, y: Labels) -> tuple[Targets, Tensor]:
+    def _code(self, y: Labels) -> tuple[Task, Tensor]:
         raise NotImplementedError
-
-    def _stage(self, name: str, setting: str) -> Any:
-        stages = getattr(self.model_.encoder, "stages", {})
-        if name not in stages:
-            raise ValueError(f"this model has no {name}: fit it with {setting}")
-        return stages[name]
 
     def _fingerprint(self, data: MultimodalData, *labels: Any) -> str:
         """A digest of all that decides the result of a fit."""
         ignored = ("checkpoint", "verbose", "device")
         settings = {name: repr(value) for name, value in plain_settings(self).items() if name not in ignored}
-        settings["modules"] = repr((self.encoder, self.modalities))
-        modalities = {name: (m.values, m.index) for name, m in data.modalities.items()}
+        settings["modules"] = repr((self.encoder, self.modalities, self.core))
+        links = {name: relation.state() for name, relation in data.links.items()}
         arrays = [part.numpy() if isinstance(part, Tensor) else part for part in labels]
-        return joblib.hash((settings, modalities, arrays))
+        return joblib.hash((settings, data.fingerprints(), links, arrays))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -237,10 +225,18 @@ class HGMFEstimator(Explainable, Settings, BaseEstimator):
         return tags
 
 
-def _validation_mask(validation: Any, size: int) -> Tensor | None:
+def _weights(sample_weight: Any, data: MultimodalData) -> Tensor | None:
+    if sample_weight is None:
+        return None
+    weights = data.per_row(sample_weight, "sample_weight").to_numpy(dtype=float, na_value=0)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be one finite number of at least 0 for each sample")
+    return torch.tensor(weights / (weights.max() or 1), dtype=torch.float32)
+
+
+def _validation_mask(validation: Any, data: MultimodalData) -> Tensor | None:
     if validation is None:
         return None
-    mask = np.asarray(validation)
-    if mask.dtype != bool or mask.shape != (size,):
-        raise ValueError(f"validation must be a boolean mask with an entry for each of {size} samples")
-    return torch.tensor(mask)
+    if np.asarray(validation).dtype != bool or np.shape(validation) != (len(data),):
+        raise ValueError(f"validation must be a boolean mask with an entry for each of {len(data)} samples")
+    return torch.tensor(data.per_row(validation, "validation").to_numpy(dtype=bool))

@@ -6,7 +6,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from torch import Tensor
 
 from hgmf.estimators.estimator import HGMFEstimator
-from hgmf.targets import Labels, Targets
+from hgmf.tasks import Labels, Regression, Task
 
 
 class HGMFRegressor(MultiOutputMixin, RegressorMixin, HGMFEstimator):
@@ -26,5 +26,5 @@ class HGMFRegressor(MultiOutputMixin, RegressorMixin, HGMFEstimator):
         """R² on the labelled samples, as new ones. ``X`` and ``y`` are joined as in ``fit``."""
         return super().score(*self._scored(X, y, sample_weight))
 
-    def _code(self, y: Labels) -> tuple[Targets, Tensor]:
-        return Targets.of_numbers(y)
+    def _code(self, y: Labels) -> tuple[Task, Tensor]:
+        return Regression.code(y)

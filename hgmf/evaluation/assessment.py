@@ -14,7 +14,7 @@ from hgmf.evaluation.choices import BASELINES, PROTOCOLS
 from hgmf.evaluation.metrics import HEADLINE, score_groups
 from hgmf.evaluation.problem import labels_for
 from hgmf.evaluation.text import as_text
-from hgmf.targets import Labels
+from hgmf.tasks import Labels
 
 BASELINE_FOLDS = 5
 _HELD_OUT = (
@@ -72,16 +72,18 @@ def assess(
         data: That data, labels and all.
         baselines: Names of :class:`Baseline` models, which get the same samples and labels.
     """
-    if len(data) != len(model.beliefs_):
-        raise ValueError(f"the model was fitted on {len(model.beliefs_)} samples, not these {len(data)}")
+    if len(data) != len(model.results_.beliefs):
+        raise ValueError(
+            f"the model was fitted on {len(model.results_.beliefs)} samples, not these {len(data)}"
+        )
     task, y = labels_for(model, data)
     known = is_labelled(y)
     scored = known & in_split(data, "test")
     notes = [f"Protocol: transductive; {PROTOCOLS['transductive']}."]
     if scored.any():
-        scored_on, beliefs, folds = "test", model.beliefs_, 1
+        scored_on, beliefs, folds = "test", model.results_.beliefs, 1
     else:
-        scored_on, beliefs = "held-out", model.held_out_
+        scored_on, beliefs = "held-out", model.results_.held_out
         scored = ~np.isnan(beliefs).any(1)
         folds = 1 if 2 * scored.sum() <= known.sum() else BASELINE_FOLDS
         notes += [f"There are no test labels, so these are held-out training samples. {_HELD_OUT}"]
@@ -91,7 +93,7 @@ def assess(
             task, scored_on, ["No labelled sample was held out, so there are no scores."], pd.DataFrame()
         )
 
-    methods = {"hgmf": pd.DataFrame(beliefs[scored], columns=model.targets_.names)}
+    methods = {"hgmf": pd.DataFrame(beliefs[scored], columns=model.task_.names)}
     for name in baselines:
         baseline = Baseline(name, task, model.modalities, model.seed_)
         methods[f"{name} baseline"] = _out_of_fold(baseline, data, y, np.flatnonzero(scored), folds)

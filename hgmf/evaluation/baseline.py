@@ -15,7 +15,7 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import is_labelled
 from hgmf.evaluation.choices import BASELINES
 from hgmf.preprocessing import Preprocessing
-from hgmf.targets import Labels
+from hgmf.tasks import Labels
 
 TREES = 200
 INVERSE_PENALTY = 30.0

@@ -10,7 +10,7 @@ from hgmf.data.rows import in_split
 from hgmf.estimators.classifier import HGMFClassifier
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.estimators.regressor import HGMFRegressor
-from hgmf.targets import Labels, class_labels
+from hgmf.tasks import Labels, class_labels
 
 FEW_CLASSES = 20
 

@@ -8,7 +8,7 @@ import pandas as pd
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
 from hgmf.evaluation.choices import SPLITS
-from hgmf.targets import Labels
+from hgmf.tasks import Labels
 from hypergraph.samples.conversion import describe_row
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from hgmf.assembly import check_combination
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.reading import read
 from hgmf.data.rows import in_split
 from hgmf.estimators.estimator import HGMFEstimator
+from hgmf.estimators.side_text import text_by_row
 from hgmf.evaluation import choices
 from hgmf.evaluation.conditions import Condition, make_conditions
 from hgmf.evaluation.evaluation import MODEL, RUN, Evaluation
@@ -21,8 +21,8 @@ from hgmf.evaluation.journal import Journal
 from hgmf.evaluation.problem import estimator_for, labels_for
 from hgmf.evaluation.splits import choose_splits, make_splits
 from hgmf.evaluation.trial import Trial
+from hgmf.model.assembly import check_combination
 from hgmf.settings import check_settings, plain_settings
-from hgmf.side_text import text_by_row
 from hgmf.training.trainer import progress_bar
 
 

@@ -72,7 +72,7 @@ class Trial:
             beliefs = self._fitted.predict_beliefs(tested)
         else:
             values = self._fitted.beliefs_[scored] if transductive else self._fitted.predict_beliefs(tested)
-            beliefs = pd.DataFrame(values, columns=self._fitted.targets_.names)
+            beliefs = pd.DataFrame(np.asarray(values), columns=self._fitted.task_.names)
         absent = ~data.present[struck[rows]]
         rates = {"absent_cells": float(absent.mean()), "incomplete_samples": float(absent.any(1).mean())}
         present = pd.DataFrame(tested.present, columns=tested.names)

@@ -38,23 +38,23 @@ def account(
         target: The class, label or output to explain, if not the default.
         top: The number of features to list.
     """
-    targets, stored = estimator.targets_, estimator.beliefs_
-    scores = torch.zeros(2, 1, len(targets.names), dtype=torch.float64)  # with and without neighbours
+    task, stored = estimator.task_, estimator.results_.beliefs
+    scores = torch.zeros(2, 1, len(task.names), dtype=torch.float64)  # with and without neighbours
     if case is not None:
         encoding = case.encoding()
         scores[0], scores[1] = (
-            case.scores(encoding, case.present, case.edges),
-            case.alone(encoding, case.present),
+            case.scores(encoding, case.edges),
+            case.alone(encoding),
         )
     if row >= 0:  # What is explained is the prediction that `fit` made.
-        scores += scores_of(targets, stored[[row]]) - scores[0]
-    beliefs = pd.DataFrame(targets.beliefs(scores[:, 0]).T, targets.names, ["with_graph", "without_graph"])
+        scores += scores_of(task, stored[[row]]) - scores[0]
+    beliefs = pd.DataFrame(task.decode(scores[:, 0]).T, task.names, ["with_graph", "without_graph"])
     belief = beliefs["with_graph"]
-    focus = Focus.on(targets, belief.to_numpy()[None], target)
+    focus = Focus.on(task, belief.to_numpy()[None], target)
     channel = focus.channels[0]
-    start, end = focus(typical_scores(targets, stored)).numpy(), focus(scores).numpy()
-    if row >= 0 and not np.isnan(estimator.held_out_[row]).any():
-        beliefs["held_out"] = estimator.held_out_[row]
+    start, end = focus(typical_scores(task, stored)).numpy(), focus(scores).numpy()
+    if row >= 0 and not np.isnan(estimator.results_.held_out[row]).any():
+        beliefs["held_out"] = estimator.results_.held_out[row]
 
     modalities = pd.DataFrame(columns=MODALITY_COLUMNS, index=pd.Index([], name="modality"), dtype=float)
     features = pd.DataFrame(columns=FEATURE_COLUMNS)
@@ -69,8 +69,8 @@ def account(
     }
     return Explanation(
         sample,
-        targets.kind,
-        predictions[targets.kind],
+        task.kind,
+        predictions[task.kind],
         labels[channel],
         beliefs,
         baseline=start.item(),
@@ -80,8 +80,8 @@ def account(
         features=features.set_index(["modality", "feature"]),
         neighbours=no_neighbours()
         if case is None
-        else neighbour_table(case, encoding, targets, stored, channel),
-        notes=_notes(case, row, row >= 0 and estimator.labelled_[row], beliefs.iloc[channel]),
+        else neighbour_table(case, encoding, task, stored, channel),
+        notes=_notes(case, row, row >= 0 and estimator.results_.labelled[row], beliefs.iloc[channel]),
     )
 
 

@@ -6,8 +6,7 @@ import scipy.sparse as sp
 import torch
 from scipy.special import softmax
 
-from hgmf.nn.task import Task
-from hgmf.targets import Targets
+from hgmf.tasks import Task
 from hypergraph.explore.lookup import Lookup
 from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.patterns import find_patterns
@@ -36,20 +35,19 @@ class Advisor:
 
     Args:
         graph: The graph.
-        targets: The coding of the labels.
         task: The fitted task.
         beliefs: Those of the stored samples.
     """
 
-    def __init__(self, graph: HypernodeGraph, targets: Targets, task: Task, beliefs: np.ndarray) -> None:
-        look, self.by_class = graph.lookup, targets.kind == "multiclass"
+    def __init__(self, graph: HypernodeGraph, task: Task, beliefs: np.ndarray) -> None:
+        look, self.by_class = graph.lookup, task.kind == "multiclass"
         self.present = look.patterns[look.node_type]
         if self.by_class:
-            codes = np.append(pd.Index(targets.names).get_indexer(look.classes), -1)[look.codes]
+            codes = np.append(pd.Index(task.names).get_indexer(look.classes), -1)[look.codes]
             labelled, self.member = codes >= 0, beliefs.astype(np.float32)
             self.member[labelled] = codes[labelled, None] == np.arange(beliefs.shape[1])
         else:
-            scaled = (beliefs - targets.shift) / targets.scale if targets.kind == "regression" else beliefs
+            scaled = (beliefs - task.shift) / task.scale if task.kind == "regression" else beliefs
             self.member = task.membership(torch.tensor(scaled).to(task.prototypes)).cpu().numpy()
             labelled = np.ones(len(beliefs), dtype=bool)
         self.classes, self.prior = self.member.argmax(1), self.member.mean(0).clip(1e-9)

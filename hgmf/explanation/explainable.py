@@ -17,8 +17,9 @@ from hgmf.explanation.advisor import Advisor
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.explanation import Explanation
 from hgmf.explanation.focus import spread
-from hgmf.model import Model
-from hgmf.targets import Targets
+from hgmf.model.model import Model
+from hgmf.model.results import Results
+from hgmf.tasks import Task
 from hypergraph.explore.lookup import check_count
 
 BATCH_CASES = 64
@@ -28,12 +29,10 @@ class Explainable:
     """Explains a fitted estimator. Where ``X`` is left out, the samples are those given to ``fit``."""
 
     model_: Model
-    targets_: Targets
+    task_: Task
     schema_: Schema
     ids_: pd.Index | None
-    beliefs_: np.ndarray
-    held_out_: np.ndarray
-    labelled_: np.ndarray
+    results_: Results
 
     def explain(self, sample: Any, X: Any = None, *, target: Any = None, top: int = 10) -> Explanation:
         """Accounts for one prediction: its modalities, features and neighbours, and the graph's part.
@@ -65,7 +64,7 @@ class Explainable:
                 raise ValueError("explain takes one sample: an id or a row number with X, or data of one row")
             return self.explain(0 if data.ids is None else data.ids[0], data, target=target, top=top)
         if X is None:
-            ids, row = self.ids_, _row(sample, self.ids_, len(self.beliefs_))
+            ids, row = self.ids_, _row(sample, self.ids_, len(self.results_.beliefs))
             case = None if self.model_.graph is None else Cases.stored(self.model_, np.array([row]))
             node = row
         else:
@@ -111,16 +110,18 @@ class Explainable:
             raise ValueError(
                 "the worth of a modality is read off the graph: fit with num_layers of 1 or more"
             )
-        advisor, ids = Advisor(graph, self.targets_, model.task, self.beliefs_), self.ids_
+        advisor, ids = Advisor(graph, self.task_, self.results_.beliefs), self.ids_
         if X is None:
-            parts = [advisor.gains(self.beliefs_, advisor.present, graph.stars.edge_index.cpu().numpy())]
+            parts = [
+                advisor.gains(self.results_.beliefs, advisor.present, graph.stars.edge_index.cpu().numpy())
+            ]
         else:
             data, parts = _as_data(X).match(self.schema_), []
-            size = model.batches(data[:1]).size
+            size = model.batch_rows
             for rows in np.split(np.arange(len(data)), range(size, len(data), size)):
                 cases = Cases.given(model, data[rows], rows)
                 present, edges = cases.present, cases.edges
-                beliefs = self.targets_.beliefs(cases.scores(cases.encoding(), present, edges).cpu())
+                beliefs = self.task_.decode(cases.scores(cases.encoding(), edges).cpu())
                 parts.append(advisor.gains(beliefs, present.cpu().numpy(), edges.index.cpu().numpy()))  # type: ignore[union-attr]
             ids = data.ids
         return pd.DataFrame(np.concatenate(parts), ids, list(self.schema_))
@@ -140,7 +141,7 @@ class Explainable:
         check_is_fitted(self)
         check_count("samples", samples)
         data = None if X is None else _as_data(X).match(self.schema_)
-        chosen = spread(len(self.beliefs_ if data is None else data), samples)
+        chosen = spread(len(self.results_.beliefs if data is None else data), samples)
         for rows in np.array_split(chosen, -(-len(chosen) // BATCH_CASES)):
             yield (
                 Cases.stored(self.model_, rows)

@@ -11,8 +11,6 @@ from hgmf.data.schema import Schema
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.focus import Focus
 from hgmf.explanation.gradients import mean_gradients
-from hgmf.nn.encoders.kernel_encoder import KernelEncoder
-from hgmf.preprocessing.preprocessor import Preprocessor
 from hypergraph.samples.modality import Modality
 
 
@@ -38,28 +36,25 @@ def needs_data(cases: Cases) -> list[str]:
 
 
 def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[str, Attribution]:
-    """Integrated gradients for each modality that has columns, less those of :func:`needs_data`."""
+    """Integrated gradients, summed over the sources, for each modality that has columns and needs no data."""
     parts, wanted, unknown = cases.model.preprocessing.parts, _with_columns(cases), needs_data(cases)
     if all(parts[m].name in unknown for m in wanted):
         return {}
-    inputs, result = cases.inputs(torch.arange(len(cases))), {}
-    for m, gradient in zip(wanted, mean_gradients(cases, focus, wanted, steps)):
-        part, x, has = parts[m], inputs[m].cpu().numpy(), cases.present[:, m].cpu().numpy()
-        if part.name in unknown:
+    inputs, gradients = cases.inputs(torch.arange(len(cases))), mean_gradients(cases, focus, wanted, steps)
+    result = {}
+    for place, m in enumerate(wanted):
+        name, has = parts[m].name, cases.present[:, m].cpu().numpy()
+        if name in unknown:
             continue
-        columns = _input_columns(part, schema[part.name])
-        if isinstance(cases.model.encoder, KernelEncoder):
-            given = None if cases.data is None else cases.data.modalities[part.name]
-            x, gradient = part.pull_back(x, gradient, given)
-            named = part.origins >= 0
-            columns, x, gradient = part.origins[named], x[:, named], gradient[:, named]
-        x, gradient = (array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient))
-        known = ~np.isnan(x) & has[:, None, None]
-        x = np.where(known, x, 0)
-        found = Attribution(columns, (x * gradient).sum(1), x.sum(1) / np.maximum(known.sum(1), 1))
-        if part.kind == "sequence" and len(columns) > schema[part.name]["width"]:
-            found = _by_channel(found, schema[part.name]["width"])
-        result[part.name] = _by_column(found, part, schema[part.name]) if part.kind == "table" else found
+        given = None if cases.data is None else cases.data.modalities[name]
+        found = [
+            _by_column(*read, has, schema[name]["width"])
+            for source, values, gradient in zip(cases.model.sources, inputs, gradients)
+            if (read := source.to_columns(m, values[m].cpu().numpy(), gradient[place], given))
+        ]
+        if found:
+            contributions, values = zip(*found)
+            result[name] = Attribution(np.arange(schema[name]["width"]), sum(contributions), values[0])
     return result
 
 
@@ -79,28 +74,20 @@ def given_values(modality: Modality, columns: np.ndarray) -> list[Any]:
 
 
 def _with_columns(cases: Cases) -> list[int]:
-    """The modalities that some case has and that the encoder reads column by column."""
-    kinds = ["vector", "table", "sequence"]
+    """The modalities that some case has and that have columns."""
     has = cases.present.any(0).tolist()
-    return [m for m, kind in enumerate(cases.model.preprocessing.kinds) if kind in kinds and has[m]]
+    return [m for m, part in enumerate(cases.model.preprocessing.parts) if len(part.origins) and has[m]]
 
 
-def _input_columns(part: Preprocessor, entry: dict[str, Any]) -> np.ndarray:
-    """The user's column behind each input. A table's are its numbers, then its categories, one-hot."""
-    return part.origins if part.kind == "table" else np.arange(entry["width"])
-
-
-def _by_channel(found: Attribution, width: int) -> Attribution:
-    """Adds up the summaries of each channel of a sequence. The first of them is its mean."""
-    contribution = found.contribution.reshape(len(found.contribution), -1, width).sum(1)
-    return Attribution(np.arange(width), contribution, found.standardised[:, :width])
-
-
-def _by_column(found: Attribution, part: Preprocessor, entry: dict[str, Any]) -> Attribution:
-    """Adds up the indicators of each categorical column of a table."""
-    real = np.flatnonzero(found.columns >= 0)
-    shape = len(found.columns), entry["width"]
-    pool = sp.csr_array((np.ones(len(real)), (real, found.columns[real])), shape=shape)
-    categorical = np.isin(entry["columns"], list(part.fitted["categories"]))
-    standardised = np.where(categorical, np.nan, found.standardised @ pool)
-    return Attribution(np.arange(entry["width"]), found.contribution @ pool, standardised)
+def _by_column(
+    origins: np.ndarray, x: np.ndarray, gradient: np.ndarray, has: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds up what belongs to each of the user's columns. One that became several inputs has no one value."""
+    x, gradient = (
+        array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient)
+    )  # [cases, steps, inputs]
+    known = ~np.isnan(x) & has[:, None, None]
+    x, real = np.where(known, x, 0), np.flatnonzero(origins >= 0)
+    pool = sp.csr_array((np.ones(len(real), np.float32), (real, origins[real])), shape=(len(origins), width))
+    values = (x.sum(1) / np.maximum(known.sum(1), 1)) @ pool
+    return (x * gradient).sum(1) @ pool, np.where(pool.sum(0) == 1, values, np.nan)

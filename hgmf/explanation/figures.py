@@ -36,8 +36,8 @@ def report_plots(estimator: "HGMFEstimator", cases: Cases, rows: Any) -> dict[st
         if graph.lookup.classes and graph.label_agreement()["pairs"].any():
             model["Label agreement by block"] = _png(plot.agreement, graph, MAX_BLOCKS)
     encoding = cases.encoding()
-    embeddings = estimator.model_.core(encoding, cases.present, graph, cases.edges)[1].detach().cpu()
-    if estimator.targets_.kind == "multiclass":
+    embeddings = estimator.model_.core(encoding, graph, cases.edges)[1].detach().cpu()
+    if estimator.task_.kind == "multiclass":
         model["Embeddings by predicted class"] = _png(
             _by_prediction, embeddings, estimator.transduction_[rows]
         )

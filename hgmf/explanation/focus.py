@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hgmf.data.schema import name_some
-from hgmf.targets import Targets
+from hgmf.tasks import Task
 
 TYPICAL_ROWS = 4096
 TINY = 1e-15
@@ -19,47 +19,47 @@ class Focus:
     """Reads scores as the log-odds of one class or label per sample, or as one output in its own units.
 
     Attributes:
-        targets: The coding of the labels.
+        task: What is predicted.
         channels: The class, label or output of each sample.
     """
 
-    targets: Targets
+    task: Task
     channels: np.ndarray
 
     @classmethod
-    def on(cls, targets: Targets, beliefs: np.ndarray, target: Any) -> Self:
+    def on(cls, task: Task, beliefs: np.ndarray, target: Any) -> Self:
         """Takes ``target`` for every sample; by default its likeliest class or label, or the first output."""
         if target is None:
-            return cls(targets, beliefs.argmax(1) * (targets.kind != "regression"))
-        names = targets.names.tolist()
+            return cls(task, beliefs.argmax(1) * (task.kind != "regression"))
+        names = task.names.tolist()
         target = {str(name): name for name in names}.get(str(target), target)
         if target not in names:
             raise ValueError(f"target {target!r} is not one of the model's: {name_some(names, 20)}")
-        return cls(targets, np.full(len(beliefs), names.index(target)))
+        return cls(task, np.full(len(beliefs), names.index(target)))
 
     def __call__(self, scores: Tensor, rows: Any = slice(None)) -> Tensor:
         """Maps the scores ``[..., rows, channels]`` of some samples to ``[..., rows]``."""
-        scores = scores.cpu().double() * torch.tensor(self.targets.scale) + torch.tensor(self.targets.shift)
+        scores = scores.cpu().double() * torch.tensor(self.task.scale) + torch.tensor(self.task.shift)
         chosen = torch.from_numpy(self.channels)[rows, None] == torch.arange(scores.shape[-1])
         value = (scores * chosen).sum(-1)
-        if self.targets.kind == "multiclass":
+        if self.task.kind == "multiclass":
             return value - scores.masked_fill(chosen, -torch.inf).logsumexp(-1)
         return value
 
 
-def scores_of(targets: Targets, beliefs: np.ndarray) -> Tensor:
-    """The inverse of :meth:`Targets.beliefs`. Unlike :meth:`Task.link`, it keeps tiny probabilities apart."""
+def scores_of(task: Task, beliefs: np.ndarray) -> Tensor:
+    """The inverse of :meth:`Task.decode`. Unlike :meth:`Task.link`, it keeps tiny probabilities apart."""
     scores = torch.tensor(beliefs, dtype=torch.float64)
-    if targets.kind == "multiclass":
+    if task.kind == "multiclass":
         scores = scores.clamp(min=TINY**2).log()
-    elif targets.kind == "multilabel":
+    elif task.kind == "multilabel":
         scores = scores.logit(TINY)
-    return (scores - torch.tensor(targets.shift)) / torch.tensor(targets.scale)
+    return (scores - torch.tensor(task.shift)) / torch.tensor(task.scale)
 
 
-def typical_scores(targets: Targets, beliefs: np.ndarray) -> Tensor:
+def typical_scores(task: Task, beliefs: np.ndarray) -> Tensor:
     """The scores ``[1, channels]`` of a sample of which nothing is known: those of the mean belief."""
-    return scores_of(targets, beliefs[spread(len(beliefs), TYPICAL_ROWS)].mean(0, keepdims=True))
+    return scores_of(task, beliefs[spread(len(beliefs), TYPICAL_ROWS)].mean(0, keepdims=True))
 
 
 def spread(size: int, count: int) -> np.ndarray:

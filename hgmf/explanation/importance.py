@@ -22,7 +22,7 @@ STEPS = 3
 
 def of_modalities(estimator: "Explainable", batches: Iterable[Cases], target: Any) -> pd.DataFrame:
     """See :meth:`Explainable.modality_importances`."""
-    typical, pushes, present = typical_scores(estimator.targets_, estimator.beliefs_), [], []
+    typical, pushes, present = typical_scores(estimator.task_, estimator.results_.beliefs), [], []
     for cases in batches:
         focus, scores = _focus(estimator, cases, target)
         start, end = focus(typical).numpy(), focus(scores).numpy()
@@ -62,15 +62,15 @@ def of_features(estimator: "Explainable", batches: Iterable[Cases], target: Any)
 
 def _focus(estimator: "Explainable", cases: Cases, target: Any) -> tuple[Focus, Tensor]:
     """Returns what to account for, and the cases' scores. Labels and outputs take turns by default."""
-    targets = estimator.targets_
+    task = estimator.task_
     scores = cases.variants(torch.arange(len(cases), device=cases.present.device), cases.present).cpu()
-    if target is None and targets.kind != "multiclass":
-        count = len(targets.names)
-        return Focus(targets, np.arange(len(cases)) * max(count // len(cases), 1) % count), scores
-    return Focus.on(targets, targets.beliefs(scores[0]), target), scores
+    if target is None and task.kind != "multiclass":
+        count = len(task.names)
+        return Focus(task, np.arange(len(cases)) * max(count // len(cases), 1) % count), scores
+    return Focus.on(task, task.decode(scores[0]), target), scores
 
 
 def _unit(focus: Focus, target: Any) -> np.ndarray:
     """Several outputs are pooled in standard deviations. One stays in its own units."""
-    pooled = target is None and len(focus.targets.names) > 1
-    return focus.targets.scale[focus.channels] if pooled else np.ones(len(focus.channels))
+    pooled = target is None and len(focus.task.names) > 1
+    return focus.task.scale[focus.channels] if pooled else np.ones(len(focus.channels))

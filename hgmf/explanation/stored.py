@@ -1,4 +1,4 @@
-"""What the graph holds of the samples given to ``fit``, and how to recognise one of them."""
+"""Recognising a sample that was given to ``fit``."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,29 +6,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hgmf.nn.core.neighbourhood import Edges
+from hgmf.core.neighbourhood import Edges
 from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.modality import Modality
-from hypergraph.sampling import positions_of
 
 TOLERANCE = 1e-4
-
-
-def stored_features(graph: HypernodeGraph, nodes: np.ndarray) -> list[np.ndarray]:
-    """Each modality of some nodes in search space, zero where it is absent."""
-    return [
-        modality.values[modality.index[nodes]] * modality[nodes].present[:, None]
-        for modality in graph.search.features.modalities
-    ]
-
-
-def stored_edges(graph: HypernodeGraph, nodes: np.ndarray) -> Edges:
-    """The edges into some nodes, less any self loop. It takes no search."""
-    source, target = graph.edge_index
-    edges, case = positions_of(torch.as_tensor(nodes, device=target.device), target)
-    other = source[edges] != target[edges]
-    edges, case = edges[other], case[other]
-    return Edges(torch.stack([source[edges], case]), graph.edge_block[edges], graph.edge_distance[edges])
 
 
 def own_nodes(
@@ -50,7 +32,7 @@ def own_nodes(
     named = graph.lookup.ids.get_indexer(ids) if by_id else np.where(rows < len(graph.present), rows, -1)
     nodes = np.where(_same(graph, named, given, cases), named, -1)
     if (nodes >= 0).all():
-        return nodes, stored_edges(graph, nodes)
+        return nodes, Edges.into(graph, torch.as_tensor(nodes))
     edges = Edges(*graph.attach(embedded, named if by_id else nodes))
     if by_id:
         return nodes, edges

@@ -1,16 +1,12 @@
 from .conv.convert import from_hetero_data as from_hetero_data
 from .conv.convert import from_hyperedge_index as from_hyperedge_index
 from .conv.mbgat_conv import MBGATConv as MBGATConv
-from .core.evidence_core import EvidenceCore as EvidenceCore
-from .core.evidence_layer import EvidenceLayer as EvidenceLayer
-from .core.published_core import PublishedCore as PublishedCore
 from .dicmor.coupling_flow import CouplingFlow as CouplingFlow
 from .dicmor.dicmor import DiCMoR as DiCMoR
 from .encoders.encoder import Encoder as Encoder
 from .encoders.encoding import Encoding as Encoding
 from .encoders.encoding import Supervision as Supervision
 from .encoders.factor_fusion import FactorFusion as FactorFusion
-from .encoders.kernel_encoder import KernelEncoder as KernelEncoder
 from .encoders.modular_encoder import ModularEncoder as ModularEncoder
 from .encoders.outer_product_fusion import OuterProductFusion as OuterProductFusion
 from .encoders.stage import Stage as Stage

@@ -12,9 +12,13 @@ class FittedBuffers(nn.Module):
 
     def __init__(self, *names: str) -> None:
         super().__init__()
+        self.register_fitted(*names)
+        self.register_load_state_dict_pre_hook(_take_shapes)
+
+    def register_fitted(self, *names: str) -> None:
+        """Adds empty buffers."""
         for name in names:
             self.register_buffer(name, torch.empty(0))
-        self.register_load_state_dict_pre_hook(_take_shapes)
 
 
 def _take_shapes(module: nn.Module, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:

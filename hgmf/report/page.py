@@ -41,11 +41,11 @@ def write_report(
     """
     data = model.match(data)
     named = data.ids is not None and model.ids_ is not None
-    if len(data) != len(model.beliefs_) or (named and not model.ids_.equals(data.ids)):  # type: ignore[union-attr]
+    if len(data) != len(model.results_.beliefs) or (named and not model.ids_.equals(data.ids)):  # type: ignore[union-attr]
         raise ValueError("a report needs the samples that the model was fitted on, in the same order")
     summary, graph = summarize(data), model.graph_
     shuffled, unseen = np.random.default_rng(0).permutation(len(data)), ~model.labelled_
-    batch = model.model_.batches(data[:1]).size
+    batch = model.model_.batch_rows
     drawn = shuffled[: min(int(DRAWN * batch), MAX_DRAWN)]
     weighed = shuffled[np.argsort(~unseen[shuffled], kind="stable")][: min(int(WEIGHED * batch), MAX_WEIGHED)]
     cases = [Cases.given(model.model_, data[weighed], weighed)]
@@ -54,7 +54,7 @@ def write_report(
     page = render(
         "report.html",
         summary=summary,
-        kind=model.targets_.kind,
+        kind=model.task_.kind,
         absent=1 - data.present.mean(),
         scores={title: _frame(title, table) for title, table in (scores or {}).items()},
         notes=[notes] if isinstance(notes, str) else notes,
@@ -81,11 +81,11 @@ def write_report(
 
 def _examples(model: HGMFEstimator, rows: np.ndarray) -> dict[int, str]:
     """Picks the two extremes among some rows, and titles them."""
-    beliefs = model.beliefs_[rows]
-    if model.targets_.kind == "regression":
+    beliefs = model.results_.beliefs[rows]
+    if model.task_.kind == "regression":
         rank, titles = beliefs[:, 0], ("The highest prediction", "The lowest prediction")
     else:
-        rank = beliefs.max(1) if model.targets_.kind == "multiclass" else np.abs(beliefs - 0.5).mean(1)
+        rank = beliefs.max(1) if model.task_.kind == "multiclass" else np.abs(beliefs - 0.5).mean(1)
         titles = "The surest prediction", "The least sure prediction"
     return dict(zip(rows[[rank.argmax(), rank.argmin()]].tolist(), titles))
 

@@ -6,17 +6,18 @@ import sys
 import threading
 import zlib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import torch
-import torch.distributed as dist
 from torch import nn
 from tqdm.auto import tqdm
 
 from hgmf.training.checkpoint import Checkpoint
 from hgmf.training.objective import Objective, Schedule
-from hgmf.training.ranks import from_first_rank, rank
+from hgmf.training.ranks import from_first_rank, rank, world_size
 
 MAX_GRADIENT_NORM = 5.0
 
@@ -50,6 +51,7 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.manual_seed_all(seed)
 
+    @torch.enable_grad()
     def run(self, phase: str, objective: Objective, schedule: Schedule) -> None:
         """Trains, and leaves the objective's modules in evaluation mode with their best weights."""
         optimiser = _optimiser(objective, schedule)
@@ -62,7 +64,7 @@ class Trainer:
             moments = {int(index): copy.deepcopy(state) for index, state in saved["moments"].items()}
             optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         network: nn.Module = objective
-        if objective.sharded and dist.is_initialized():
+        if objective.sharded and world_size() > 1:
             network = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
 
         with progress_bar(phase, len(records), schedule.max_epochs, self.verbose) as bar:
@@ -73,7 +75,7 @@ class Trainer:
                     group["lr"] = group["top_lr"] * (1 - schedule.anneal * epoch / schedule.max_epochs)
                 self.reseed(phase, epoch)
                 record = {"phase": phase, "epoch": epoch} | _train_epoch(objective, network, optimiser, epoch)
-                if dist.is_initialized():  # Hooks may have changed state outside the gradients.
+                if world_size() > 1:  # Hooks may have changed state outside the gradients.
                     weights = {name: value.cpu() for name, value in objective.state_dict().items()}
                     objective.load_state_dict(from_first_rank(weights))
                 with torch.no_grad():
@@ -96,6 +98,18 @@ class Trainer:
         objective.eval()
         self.history += records
         self.reseed(phase, "end")
+
+
+@contextmanager
+def isolated_torch(device: torch.device) -> Iterator[None]:
+    """Builds networks in float32, and leaves the caller's random numbers and default dtype as they were."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.random.fork_rng([device] * (device.type == "cuda")):
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
 
 
 def progress_bar(title: str, done: int, total: int, verbose: bool | None) -> tqdm:

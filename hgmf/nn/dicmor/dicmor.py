@@ -15,9 +15,9 @@ from hgmf.nn.dicmor.readout import Readout
 from hgmf.nn.dicmor.resample import mean_of_others, resample
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
 from hgmf.nn.encoders.stage import Stage
+from hgmf.nn.likelihood import Likelihood
 from hgmf.nn.option_checks import check_counts, check_switches, check_weights
 from hgmf.nn.reservoir import Reservoir
-from hgmf.nn.task import Task
 
 RECOVERABLE = ("vector", "sequence")
 JITTER = 0.1
@@ -71,7 +71,7 @@ class DiCMoR(Stage):
         self,
         kinds: Sequence[str],
         channels: int,
-        task: Task,
+        task: Likelihood,
         *,
         flow: bool = True,
         decoder: bool = True,

@@ -32,15 +32,12 @@ class Encoding(NamedTuple):
         reliability: How far each modality is trusted, ``[rows, modalities]``, non-negative and zero
             where absent. It scales the edges of every block that holds the modality.
         context: Whatever the encoder wants back in its ``losses`` and ``calibrate`` hooks.
-        evidence: The prediction in parts for the graph layers to weigh, ``[rows, groups, sources,
-            task.channels]``, as departures from the mean target. Without it they weigh ``scores`` whole.
     """
 
     features: Tensor
     scores: Tensor
     reliability: Tensor | None = None
     context: Any = None
-    evidence: Tensor | None = None
 
 
 @dataclass

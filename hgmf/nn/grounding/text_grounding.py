@@ -13,9 +13,9 @@ from hgmf.nn.grounding.explanation_generator import ExplanationGenerator
 from hgmf.nn.grounding.joint_embedder import JointEmbedder
 from hgmf.nn.grounding.sentence_classifier import SentenceClassifier
 from hgmf.nn.grounding.sentences import END, trim, within
+from hgmf.nn.likelihood import Likelihood
 from hgmf.nn.option_checks import check_counts, check_weights
 from hgmf.nn.reservoir import Reservoir
-from hgmf.nn.task import Task
 
 SENTENCES = "sentences"
 VECTORS = "sentence_vectors"
@@ -50,7 +50,7 @@ class TextGrounding(Stage):
     def __init__(
         self,
         in_channels: int,
-        task: Task,
+        task: Likelihood,
         num_words: int,
         max_length: int = 80,
         text_channels: int | None = None,

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from hgmf.nn.encoders.encoding import Draft, Supervision
 from hgmf.nn.encoders.stage import Stage
 from hgmf.nn.grouped_linear import GroupedLinear
+from hgmf.nn.likelihood import Likelihood
 from hgmf.nn.option_checks import check_switches, check_weights
 from hgmf.nn.qmf.loss_history import LossHistory, ranking_loss
 from hgmf.nn.qmf.typicality import MIN_ROWS, Typicality
 from hgmf.nn.reservoir import Reservoir
-from hgmf.nn.task import Multiclass, Regression, Task
 
 OFFSET = 0.5
 MIN_WEIGHT = 0.01
@@ -67,7 +67,7 @@ class QMF(Stage):
         self,
         num_modalities: int,
         channels: int,
-        task: Task,
+        task: Likelihood,
         num_rows: int,
         *,
         ranking_weight: float = 1.0,
@@ -78,7 +78,7 @@ class QMF(Stage):
         check_weights("qmf", ranking_weight=ranking_weight)
         check_switches("qmf", margin=margin, typicality=typicality)
         self.task, self.ranking_weight, self.margin = task, ranking_weight, margin
-        self.has_classes = isinstance(task, Multiclass)
+        self.has_classes = task.exclusive
         outputs = task.channels + (0 if self.has_classes else task.num_classes)
         self.heads = GroupedLinear(num_modalities, channels, outputs, gain=0.1)
         self.history = LossHistory(num_rows, num_modalities)
@@ -96,7 +96,7 @@ class QMF(Stage):
         elif self.typicality:
             weight = weight * self._typicality(draft)
         draft.reliability = weight / self.mean_weight
-        if isinstance(self.task, Regression):
+        if self.task.continuous:
             weight = weight / weight.sum(1, keepdim=True).clamp(min=1e-12)
         draft.scores = (weight[..., None] * scores).sum(1)
 

@@ -10,8 +10,8 @@ import torch.distributed as dist
 
 from hgmf.cli import main
 from hgmf.estimators.estimator import HGMFEstimator
+from hgmf.sources.neural.objective import EncoderObjective
 from hgmf.training import checkpoint, trainer
-from hgmf.training.encoder_objective import EncoderObjective
 
 
 def run(command: list[str], killed: bool) -> None:
@@ -25,7 +25,7 @@ def run(command: list[str], killed: bool) -> None:
         torch.save(saved, f"{command[-1]}.rank{dist.get_rank()}")
 
     def noting(self, rows):
-        batches.append((rows, self.data.present[rows].any(0)))
+        batches.append((rows, self.batch(rows)[1].any(0)))
         return forward(self, rows)
 
     def dying(*arguments):

@@ -14,9 +14,9 @@ from torch import nn
 
 import hgmf
 from hgmf import HGMFClassifier, MultimodalData
+from hgmf.core import intercept
 from hgmf.data import hide_cells, load_handwritten
 from hgmf.nn import Encoder, Encoding
-from hgmf.training import intercept
 
 
 def first(y, count):
@@ -166,7 +166,7 @@ def test_a_training_sample_does_not_meet_its_own_copy(blobs):
     X, y = blobs()
     data = MultimodalData(X, y, ids=[f"s{row}" for row in range(len(y))])
     model = HGMFClassifier(random_state=0).fit(data)
-    _, _, edges = next(model.model_.attached(model.match(data[10:20])))
+    _, edges = next(model.model_.attached(model.match(data[10:20])))
     assert edges.index.numel() and not (edges.index[0] == edges.index[1] + 10).any()
 
 
@@ -295,7 +295,7 @@ ONES, TWO = np.arange(8.0).reshape(4, 2), [0, 1, 0, 1]
         ),
         ({"a": ONES}, TWO, {"k": 1}, "k must be"),
         ({"a": ONES}, TWO, {"encoder": "lstm"}, "encoder must be"),
-        ({"a": ONES}, TWO, {"encoder": "kernel", "recovery": "dicmor"}, "need encoder"),
+        ({"a": ONES}, TWO, {"method_options": {"qmf": {"ranking": 1}}}, "qmf has no option 'ranking'"),
         ({"a": ONES}, TWO, {"device": "abacus"}, "device 'abacus'"),
         ({"a": ONES}, TWO, {"class_weight": {7: 2}}, "class_weight"),
         (dict.fromkeys("abcde", ONES), TWO, {"encoder": "published"}, "grows exponentially"),

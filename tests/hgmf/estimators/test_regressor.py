@@ -35,7 +35,7 @@ def test_a_constant_target_is_predicted_as_that_constant():
         ([[1, 2], [3, np.nan]], "row 1.*all or none"),
     ],
 )
-def test_bad_targets_are_named(y, message):
+def test_bad_task_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         HGMFRegressor().fit({"a": [[0.0], [1.0]]}, y)
 

@@ -133,7 +133,7 @@ def test_the_spread_the_gain_and_the_plot_come_from_the_runs(data):
     plt.close(ax.figure)
 
 
-def test_multi_label_targets_are_scored(data):
+def test_multi_label_task_are_scored(data):
     result = sweep(MultimodalData(data, pd.get_dummies(data.y, dtype=int)), baselines=["late-fusion"])
     assert result.task == "multilabel" and (result.summary()["macro_f1"] > 0.85).all()
 

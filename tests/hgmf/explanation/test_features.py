@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from torch import nn
 
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
-from hgmf.nn.encoders import column_shapes
+from hgmf.sources.kernel import column_curves as column_shapes
 from hypergraph.search import search_space
 
 QUICK = {"k": 5, "num_layers": 1, "random_state": 0}

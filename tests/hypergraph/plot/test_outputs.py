@@ -66,7 +66,7 @@ def test_phases_follow_one_another():
     assert [line.get_xdata().tolist() for line in plot.training_curves(history).lines] == [[0, 1, 2], [3, 4]]
 
 
-def test_fractional_targets_are_drawn_in_quartiles_straight_from_a_network():
+def test_fractional_task_are_drawn_in_quartiles_straight_from_a_network():
     ax = plot.embeddings(torch.eye(6, requires_grad=True), [-2.5, -1.5, 0.5, 2.5, 10.5, np.nan])
     names = [label.get_text() for label in ax.get_legend().texts]
     assert names[1:] == ["(-1.5, 0.5]", "(0.5, 2.5]", "(2.5, 10.5]", "unlabelled"]

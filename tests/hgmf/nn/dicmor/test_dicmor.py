@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from hgmf.nn import DiCMoR
 from hgmf.nn.dicmor.dicmor import reconstruction_loss
 from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
-from hgmf.nn.task import Multiclass
+from hgmf.tasks import Multiclass
 
 PRESENT = torch.tensor([[1, 1, 1], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [0, 1, 1]], dtype=torch.bool)
 LENGTHS = torch.tensor([6, 2, 5, 1, 3, 2])

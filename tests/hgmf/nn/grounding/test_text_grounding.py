@@ -9,7 +9,7 @@ from hgmf.nn import TextGrounding
 from hgmf.nn.encoders.encoding import Draft, Supervision
 from hgmf.nn.grounding.sentences import END, within
 from hgmf.nn.grounding.text_grounding import SENTENCES, VECTORS, reward_loss
-from hgmf.nn.task import Multiclass, Multilabel, Regression
+from hgmf.tasks import Multiclass, Multilabel, Regression
 
 CLASSES = torch.arange(12) % 3
 PER_CLASS = torch.tensor([[2, 3, END, END, END], [2, 4, 5, 6, END], [7, END, END, END, END]])
@@ -144,7 +144,7 @@ def test_the_generator_trains_on_a_bounded_share_of_the_batch():
 @pytest.mark.parametrize("rows", [1, 12])
 def test_every_task_and_batch_size_has_five_finite_scalar_losses(text_channels, kind, rows):
     task = kind(3)
-    task.fit(torch.eye(3)[CLASSES])
+    task.partition(torch.eye(3)[CLASSES])
     found = losses(make(task, text_channels), *batch(rows))
     assert set(found) == NAMES
     assert all(loss.ndim == 0 and loss.isfinite() for loss in found.values())
@@ -154,7 +154,7 @@ def test_every_task_and_batch_size_has_five_finite_scalar_losses(text_channels, 
 def test_training_teaches_the_generator_the_sentence_of_each_prediction(kind):
     features, supervision = batch()
     task = kind(3)
-    task.fit(supervision.target)
+    task.partition(supervision.target)
     stage = make(task, text_channels=None)
     optimiser = torch.optim.Adam(stage.parameters(), 0.03)
     for step in range(60):

@@ -9,7 +9,7 @@ from hgmf.nn.encoders.encoding import Draft, Supervision, Tokens
 from hgmf.nn.qmf.loss_history import LossHistory, ranking_loss
 from hgmf.nn.qmf.qmf import energy_weight
 from hgmf.nn.qmf.typicality import Typicality
-from hgmf.nn.task import Multiclass, Regression
+from hgmf.tasks import Multiclass, Regression
 
 PRESENT = torch.tensor([[1, 1], [1, 0], [0, 1], [1, 1]], dtype=torch.bool)
 SUPERVISION = Supervision(

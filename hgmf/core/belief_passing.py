@@ -1,0 +1,221 @@
+"""Rounds of belief passing over the training samples, in every episode."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from hgmf.core.attention import NUM_VOTES, Messages, NeighbourAttention
+from hgmf.core.core import TrainingGraph, product
+from hgmf.core.features import FeatureMap
+from hgmf.core.intercept import fit_intercept
+from hgmf.core.layer import LayerWeights, weighed
+from hgmf.core.neighbourhood import Edges, Neighbourhood, StoredNodes, hubness
+from hgmf.core.posterior import LayerPosterior
+from hgmf.core.random_walk import CHUNK_CELLS, Walk
+from hgmf.core.tuning import SCHEDULE, LayerBatch, LayerObjective
+
+BATCH_SIZE = 1024
+MAX_TUNING_ROWS = 4096
+
+
+class BeliefPassing:
+    """The state of every node in every episode, which :meth:`advance` takes through one more round.
+
+    An episode is carried through all the rounds, so a hidden label is hidden from everything that leads to
+    its score, its neighbours' beliefs included. Nor do a hidden node's own beliefs come back to it along a
+    walk, as a new sample's could not.
+
+    Args:
+        training: What the core is fitted to.
+        feature_map: It is left with the last episode's fit.
+
+    Attributes:
+        evidence: The weighed evidence, ``[episodes, N, 2, terms, channels]``.
+        features: The standardised features, ``[episodes, N, width]``.
+        sent: What each node sent in this round; see :meth:`Messages.along`. ``None`` until the graph is read.
+        weights: This round's weights, a set per episode.
+        own: What each node's evidence adds to its scores, ``[episodes, N, channels]``.
+        heard: What its neighbours add, likewise.
+        intercept: What is added to both, ``[episodes, 1, channels]``.
+    """
+
+    weights: LayerWeights
+    own: Tensor
+    heard: Tensor
+    intercept: Tensor
+
+    def __init__(self, training: TrainingGraph, feature_map: FeatureMap) -> None:
+        self.training, self.episodes = training, training.episodes
+        terms = [term for fit in training.sources for term in fit.terms]
+        self.term_modality = self.episodes.fold.new_tensor([term.modality for term in terms])
+        from_labels = self._weighed([fit.evidence for fit in training.sources])
+        self.evidence = torch.stack([from_labels, torch.zeros_like(from_labels)], 2)
+        self.sent: Tensor | None = None
+        self.start: dict[str, Tensor] = {}
+        self.depth = -1
+
+        self.features, projected = training.features(), []
+        for e, features in enumerate(self.features if training.graphs else ()):
+            feature_map.fit(features, self.episodes, e)
+            features.copy_(feature_map(features))
+            projected.append(features @ feature_map.projection)
+        self.projected = projected
+        self.stored, self.walks = self._walks()
+
+        rows = self.episodes.tuning.nonzero()[:, 0]
+        rows = rows[torch.randperm(len(rows))[:MAX_TUNING_ROWS].to(rows.device)]
+        count = math.ceil(len(rows) / max(BATCH_SIZE, training.batch_size or 0))
+        self.batches = [rows[start::count] for start in range(count)]
+
+    @property
+    def scores(self) -> Tensor:
+        """``[episodes, N, channels]``."""
+        return self.own + self.heard + self.intercept
+
+    def advance(self, graph: bool) -> None:
+        """Refits the sources to the last beliefs, hears the neighbours, and tunes and applies a layer."""
+        training, episodes, votes, support = self.training, self.episodes, None, None
+        self.depth += 1
+        if self.depth:
+            visible = episodes.visible[..., None]
+            labels = episodes.target - episodes.means[:, None]
+            beliefs = torch.where(visible, labels, training.task.belief(self.scores) - episodes.mean)
+            if training.priors.self_training:
+                self.evidence[:, :, 1] = self._weighed([fit.refit(beliefs) for fit in training.sources])
+            if graph:
+                votes, support = self._send(beliefs), torch.stack([walk.support for walk in self.walks])
+
+        self.posterior = self._posterior(self.start)
+        batches = [
+            LayerBatch(
+                rows, *(_held_out(part, episodes.fold, rows) for part in (self.evidence, votes, support))
+            )
+            for rows in self.batches
+        ]
+        self._tune(f"layer {self.depth}", self.posterior, batches)
+        self.start = {name: z for name, z in self.posterior.z.items() if self.depth or name != "shares"}
+
+        self.weights = self.posterior()
+        each = [self.weights.select(e) for e in range(episodes.count + 1)]
+        self.own = torch.cat([w.own(evidence, training.present) for w, evidence in zip(each, self.evidence)])
+        self.heard = torch.zeros_like(self.own)
+        if votes is not None and support is not None:
+            self.heard = torch.cat([w.graph(*parts) for w, *parts in zip(each, votes, support)])
+        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes)
+
+    def attend(self, attention: NeighbourAttention) -> None:
+        """Learns the attention of this round's layer, and scores the last episode by it."""
+        training, episodes = self.training, self.episodes
+        posterior = self._posterior({name: z[-1:] for name, z in self.posterior.z.items()})
+        batches = []
+        for rows in self.batches:
+            rows = rows[episodes.fold[rows].argsort(stable=True)]
+            folds = episodes.fold[rows]
+            parts = [self._messages(e, rows[folds == e]) for e in folds.unique().tolist()]
+            support = torch.cat([part[1] for part in parts])
+            messages = Messages.joined([part[0] for part in parts])
+            batches.append(LayerBatch(rows, self.evidence[folds, rows], messages, support))
+        self._tune("attention", posterior, batches, attention)
+
+        weights = posterior()
+        self.weights = LayerWeights(*(torch.cat([old[:-1], new]) for old, new in zip(self.weights, weights)))
+        self.own[-1] = weights.own(self.evidence[-1], training.present)[0]
+        for rows in self._chunks():
+            messages, support = self._messages(episodes.count, rows)
+            self.heard[-1, rows] = weights.graph(
+                training.task.vote(attention(messages)[0], episodes.mean), support
+            )[0]
+        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes)
+
+    def _send(self, beliefs: Tensor) -> Tensor:
+        """Sets ``sent``, and returns the votes by the prior attention, ``[episodes, N, votes, channels]``."""
+        episodes, (short, long) = self.episodes, self.training.priors.walk_lengths
+        sent, heard = [], []
+        for e, walk in enumerate(self.walks):
+            walkable = episodes.fold != e
+            near = walk.mean(
+                beliefs[e] * walkable[:, None] / walkable.float().mean().clamp(min=0.1), short - 1
+            )
+            far = walk.mean(near, long - short)
+            sent.append(
+                torch.cat([beliefs[e], episodes.visible[e, :, None], self.projected[e], near, far], 1)
+            )
+            heard.append(walk.mean(torch.cat([beliefs[e], self.projected[e], near, far], 1)))
+        self.sent = torch.stack(sent)
+        return self.training.task.vote(torch.stack(heard).unflatten(2, (NUM_VOTES, -1)), episodes.mean)
+
+    def _messages(self, episode: int, rows: Tensor) -> tuple[Messages, Tensor]:
+        """The messages to some nodes in an episode, and their support."""
+        assert self.sent is not None
+        stored, features, reliability = (
+            self.stored[episode],
+            self.features[episode],
+            self.training.reliability,
+        )
+        own = None if reliability is None else reliability[rows]
+        around = Neighbourhood.gather(stored, Edges.into(stored.graph, rows), len(rows), own)
+        ends, present = (features, features[rows]), self.training.present[rows]
+        return Messages.along(around, stored.graph, self.sent[episode], ends, present), around.support
+
+    def _posterior(self, start: dict[str, Tensor]) -> LayerPosterior:
+        """This round's prior, which follows from the shape of the data."""
+        training, priors, episodes = self.training, self.training.priors, self.episodes
+        taught = 0.0
+        if self.depth and priors.self_training:
+            least, most = priors.self_training
+            taught = most - (most - least) * float(episodes.labelled.sum() / episodes.pool.sum())
+        shares = episodes.mean.new_tensor([1 - taught, taught])
+
+        gates = episodes.mean.new_tensor(priors.gates)
+        if training.graphs:
+            # A region can be one class only where classes are larger than hyperedges. Elsewhere it is bias.
+            class_size = float(training.present.sum()) / training.present.shape[1] / training.task.num_classes
+            roomy = min(1, class_size / (2 * training.graphs[0].k)) ** 2
+            gates = gates.new_tensor(priors.small_class_gates).lerp(gates, roomy)
+
+        terms = LayerPosterior(training, shares, gates, 1.0)().terms[0]
+        unseen = self.evidence[0, ~episodes.visible[0] & episodes.pool]
+        sharpness = training.task.sharpness_for(torch.einsum("rt,nrtc->nc", terms, unseen))
+        return LayerPosterior(training, shares, gates, sharpness, start)
+
+    def _tune(
+        self,
+        phase: str,
+        posterior: LayerPosterior,
+        batches: list[LayerBatch],
+        attention: NeighbourAttention | None = None,
+    ) -> None:
+        if batches:
+            self.training.trainer.run(
+                phase, LayerObjective(posterior, self.training, batches, attention), SCHEDULE
+            )
+
+    def _walks(self) -> tuple[list[StoredNodes], list[Walk]]:
+        """Each episode's stored nodes and walk. Episodes that share a graph share those too."""
+        training, pool = self.training, self.episodes.pool
+        sends = product(
+            training.reliability, None if pool.all() else (pool[:, None] & training.present).float()
+        )
+        edge_weights = self.evidence.new_tensor(training.priors.edge_weights)
+        graphs = {id(graph): graph for graph in training.graphs}
+        stored = {
+            key: StoredNodes(graph, hubness(graph), sends, edge_weights) for key, graph in graphs.items()
+        }
+        walks = {key: Walk.on(nodes, training.reliability) for key, nodes in stored.items()}
+        return [stored[id(graph)] for graph in training.graphs], [
+            walks[id(graph)] for graph in training.graphs
+        ]
+
+    def _weighed(self, parts: list[Tensor]) -> Tensor:
+        evidence = torch.cat(parts, 2)[:, :, None]
+        return weighed(evidence, self.term_modality, self.training.reliability)[:, :, 0]
+
+    def _chunks(self) -> Iterator[Tensor]:
+        size, count = self.training.present.shape
+        yield from torch.arange(size, device=self.evidence.device).split(CHUNK_CELLS // count)
+
+
+def _held_out(values: Tensor | None, fold: Tensor, rows: Tensor) -> Tensor | None:
+    return None if values is None else values[fold[rows], rows]

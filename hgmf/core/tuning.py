@@ -1,0 +1,82 @@
+"""Tuning a layer on the labels that the episodes hide."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from hgmf.core.attention import Messages, NeighbourAttention
+from hgmf.core.core import TrainingGraph
+from hgmf.core.posterior import LayerPosterior
+from hgmf.training.objective import Objective, Schedule
+
+SCHEDULE = Schedule(max_epochs=4, patience=4, lr=0.3, betas=(0.7, 0.95), anneal=True)
+MIN_STEPS_PER_EPOCH = 4
+
+
+class LayerBatch(NamedTuple):
+    """Some labelled nodes, each as the episode that hides its label sees it.
+
+    Attributes:
+        rows: The nodes.
+        evidence: Their weighed evidence.
+        votes: The votes by the prior attention, or the messages for learnt attention; ``None`` without graph.
+        support: See :class:`Neighbourhood`.
+    """
+
+    rows: Tensor
+    evidence: Tensor
+    votes: Tensor | Messages | None
+    support: Tensor | None
+
+
+class LayerObjective(Objective):
+    """The negative log posterior of each set of a layer's weights.
+
+    The last set learns from every hidden label. Any other belongs to an episode, and learns from the other
+    episodes' hidden labels alone. So no label tunes the weights that give its own held-out score.
+    """
+
+    def __init__(
+        self,
+        posterior: LayerPosterior,
+        training: TrainingGraph,
+        data: Sequence[LayerBatch],
+        attention: NeighbourAttention | None = None,
+    ) -> None:
+        super().__init__()
+        self.posterior, self.attention, self.inputs, self.data = posterior, attention, training, data
+        episodes, sets = training.episodes, len(posterior.penalty())
+        self.label_weight = (episodes.visible * episodes.weight)[-sets:]
+        # Rows of one group tell little more than one of them does.
+        rows = torch.cat([batch.rows for batch in data])
+        independent = len(episodes.group[rows].unique()) / len(rows)
+        self.size = (independent * episodes.visible[-sets:, rows].sum(1)).clamp(min=1)
+
+    def batches(self) -> list[LayerBatch]:
+        return list(islice(cycle(self.data), max(MIN_STEPS_PER_EPOCH, len(self.data))))
+
+    def forward(self, batch: LayerBatch) -> dict[str, Tensor]:
+        task, episodes, weights, votes = self.inputs.task, self.inputs.episodes, self.posterior(), batch.votes
+        scores = weights.own(batch.evidence, self.inputs.present[batch.rows]) + task.link(episodes.mean)
+        penalty = self.posterior.penalty()
+        if self.attention is not None:
+            votes = task.vote(self.attention(votes)[0], episodes.mean)
+            penalty = penalty + self._attention_penalty(self.attention)
+        if isinstance(votes, Tensor) and batch.support is not None:
+            scores = scores + weights.graph(votes, batch.support)
+        weight = self.label_weight[:, batch.rows]
+        weight = weight / weight.sum(1, keepdim=True).clamp(min=1e-12)
+        surprise = task.surprise(scores, episodes.outcome[batch.rows], weight)
+        return {"task": surprise.mean(), "prior": (penalty / self.size).mean()}
+
+    def _attention_penalty(self, attention: NeighbourAttention) -> Tensor:
+        priors = self.inputs.priors
+        terms = [
+            parameter.square().sum()
+            / (priors.edge_spread if "lin_edge" in name else priors.attention_spread) ** 2
+            for name, parameter in attention.named_parameters()
+        ]
+        return torch.stack(terms).sum() / 2

@@ -1,0 +1,88 @@
+"""What the published methods give besides a prediction."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.estimators.results import by_id
+from hgmf.model.model import Model
+from hgmf.nn.encoders.encoding import Encoding
+from hgmf.sources import NeuralSource
+from hgmf.sources.neural import dicmor, grounding
+
+
+class MethodResults:
+    """The estimators' methods for recovery, weighting, grounding and the transformer."""
+
+    model_: Model
+    seed_: int
+    settings_: dict[str, Any]
+    match: Callable[..., MultimodalData]
+
+    @property
+    def fusion_layer_(self) -> int:
+        """The layer, counted from 0, at which the transformer starts to fuse the modalities."""
+        if self.settings_["encoder"] != "transformer":
+            raise AttributeError("fusion_layer_ exists only after a fit with encoder='transformer'")
+        return self._neural("fusion", "encoder='transformer'").stage("fusion").fusion_layer
+
+    def recover(self, X: Any, sample: bool = False, random_state: int | None = None) -> dict[str, Any]:
+        """Fills the absent vector and sequence modalities, in their own units. Needs ``recovery="dicmor"``.
+
+        Args:
+            X: The samples.
+            sample: Whether to draw values, rather than give their expectation.
+            random_state: The seed of the draws; by default the model's own.
+
+        Returns:
+            Each such modality with a row per sample: a frame if it has ids or column names.
+        """
+        data, source = self.match(X), self._neural("recovery", "recovery='dicmor'")
+        seed = self.seed_ if random_state is None else random_state
+        encodings = self._encodings(source, data)
+        filled = dicmor.recover(
+            source.stage("recovery"), self.model_.preprocessing, data, encodings, sample, seed
+        )
+        for name, values in filled.items():
+            columns = data.modalities[name].columns
+            if isinstance(values, np.ndarray) and (columns is not None or data.ids is not None):
+                filled[name] = pd.DataFrame(values, index=data.ids, columns=columns)
+        return filled
+
+    @torch.no_grad()
+    def modality_weights(self, X: Any) -> Any:
+        """How far each sample's modalities are trusted, ``[samples, modalities]``, and 0 where absent."""
+        data, model = self.match(X), self.model_
+        samples, weights = model.batches(data), data.present.astype(np.float32)
+        for rows in torch.arange(len(data)).split(model.batch_rows):
+            reliability = model.encode(model.read(samples, rows), *samples.cells(rows)).reliability
+            if reliability is not None:
+                weights[rows.numpy()] *= reliability.cpu().numpy()
+        return by_id(weights, data.ids, data.names)
+
+    @torch.no_grad()
+    def describe(self, X: Any) -> list[str]:
+        """A sentence for each prediction. Needs ``grounding``. It is plausible text, not evidence."""
+        data, source, model = self.match(X), self._neural("grounding", "grounding"), self.model_
+        belief, sentences = model.task.belief(model(data)[0]).to(model.device), []
+        for rows, encoding in self._encodings(source, data):
+            stage, memory = source.stage("grounding"), source.memories[0]
+            sentences += grounding.describe(stage, memory, encoding.features, belief[rows])
+        return sentences
+
+    def _neural(self, stage: str, setting: str) -> NeuralSource:
+        for source in self.model_.sources:
+            if isinstance(source, NeuralSource) and source.stage(stage) is not None:
+                return source
+        raise ValueError(f"this model has no {stage}: fit it with {setting}")
+
+    @torch.no_grad()
+    def _encodings(self, source: NeuralSource, data: MultimodalData) -> Iterator[tuple[Tensor, Encoding]]:
+        samples = self.model_.batches(data)
+        for rows in torch.arange(len(data)).split(source.batch_rows):
+            yield rows, source.encoders[0](source.read(samples, rows), samples.cells(rows)[0])

@@ -1,0 +1,56 @@
+"""What a fit says of its own samples, and the ids that results carry."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hgmf.model.results import Results
+from hgmf.tasks import Task
+
+
+def by_id(values: np.ndarray, ids: pd.Index | None, columns: Any = None) -> Any:
+    """A Series or a frame indexed by ``ids``. Without ids, the array as it is."""
+    if ids is None:
+        return values
+    return pd.Series(values, ids) if values.ndim == 1 else pd.DataFrame(values, ids, columns)
+
+
+class Transductive:
+    """The results for the samples given to ``fit``: pandas objects indexed by id, or without ids, arrays."""
+
+    results_: Results
+    task_: Task
+    ids_: pd.Index | None
+
+    @property
+    def transduction_(self) -> Any:
+        """The prediction for each sample."""
+        return by_id(self.task_.decisions(self.results_.beliefs), self.ids_, self.task_.names)
+
+    @property
+    def beliefs_(self) -> Any:
+        """The probabilities or outputs of each sample, ``[samples, classes or outputs]``."""
+        return by_id(self.results_.beliefs, self.ids_, self.task_.names)
+
+    @property
+    def held_out_(self) -> Any:
+        """The same while a labelled sample's label, and its group's, were hidden; NaN for the unlabelled."""
+        return by_id(self.results_.held_out, self.ids_, self.task_.names)
+
+    @property
+    def embedding_(self) -> Any:
+        """The fused embedding of each sample, a labelled one's while its label was hidden."""
+        if self.results_.embedding is None:
+            raise AttributeError("a model of file format 1 holds no embeddings: call transform")
+        return by_id(self.results_.embedding, self.ids_)
+
+    @property
+    def unfamiliar_(self) -> Any:
+        """Whether each sample is unlike any labelled one, as a sample of a class that nobody labelled is."""
+        return by_id(self.results_.unfamiliar, self.ids_)
+
+    @property
+    def labelled_(self) -> np.ndarray:
+        """Whether each sample had a label."""
+        return self.results_.labelled

@@ -1,0 +1,1 @@
+"""Whole models: preprocessing, sources, graph and core, put together."""

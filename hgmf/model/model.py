@@ -1,0 +1,235 @@
+"""A whole model: preprocessing, sources, graph and core."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hgmf.core import CORES, Core, Edges, EvidenceCore, Nodes, TrainingGraph, Transduction
+from hgmf.core.core import product
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.part import restore
+from hgmf.preprocessing import Preprocessing
+from hgmf.settings import Settings
+from hgmf.sources import SOURCES, Batches, Context, Source, SourceFit, Training
+from hgmf.sources.batches import spread
+from hgmf.tasks import Task
+from hgmf.training.episodes import Episodes
+from hgmf.training.folds import Supervised, make_episodes
+from hgmf.training.ranks import world_size
+from hgmf.training.trainer import Trainer
+from hypergraph.build import build_graph
+from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.samples.modality import Modality
+
+
+class Fit(NamedTuple):
+    """What a model says of the samples that it was fitted on, on the CPU.
+
+    Attributes:
+        scores: Every sample's scores, with all labels in view.
+        held_out: The scores of labelled samples while their own labels were hidden; NaN elsewhere.
+        embedding: See :class:`Transduction`.
+        episodes: The labels, as the fit saw them.
+    """
+
+    scores: Tensor
+    held_out: Tensor
+    embedding: Tensor
+    episodes: Episodes
+
+
+class Model(nn.Module):
+    """The fitted parts. Its methods take data that is matched to the training schema.
+
+    Attributes:
+        context: The settings, the preprocessing and the task.
+        sources: From modalities to evidence and features.
+        core: From those, and the stored neighbours, to scores.
+        graph: The samples given to ``fit``; ``None`` without graph layers.
+    """
+
+    kind: ClassVar[str] = "default"
+    source_kinds: ClassVar[Mapping[str, type[Source]]] = SOURCES
+    graph_shape: ClassVar[dict[str, Any]] = {}
+    core: Core
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context, self.preprocessing, self.task = context, context.preprocessing, context.task
+        self.parts = nn.ModuleList()
+        self.graph: HypernodeGraph | None = None
+
+    @property
+    def sources(self) -> list[Source]:
+        return cast(list[Source], list(self.parts))
+
+    @property
+    def device(self) -> torch.device:
+        return self.task.prototypes.device
+
+    @property
+    def batch_rows(self) -> int:
+        """The number of rows to run at a time."""
+        return min(source.batch_rows for source in self.sources)
+
+    @property
+    def reads(self) -> set[str]:
+        """The settings and methods that this model reads, among those that only some do."""
+        graph = ("k", "backend", "batch_size") if self.context.settings.num_layers else ("batch_size",)
+        return {*graph, *(name for source in self.sources for name in source.reads)}
+
+    @torch.no_grad()
+    def fit(
+        self, data: MultimodalData, labels: Supervised, text: list[str | None] | None, trainer: Trainer
+    ) -> Fit:
+        """Fits the sources that the settings and the data call for, builds the graph, and fits the core."""
+        context, samples = self.context, Batches(data, self.preprocessing, trainer.device)
+        num_labels = int((~labels.outcome.isnan().any(1)).sum())
+        wanted = [kind for kind in self.source_kinds.values() if kind.wanted(context, samples, num_labels)]
+        self.parts.extend(kind(context) for kind in wanted)
+        episodes = make_episodes(labels, self.task, min(kind.max_folds for kind in wanted))
+        self.to(trainer.device)
+        training = Training(samples, episodes.to(trainer.device), trainer, text)
+        scores, embedding = (part.cpu() for part in self._fit_parts(training))
+        held_out = torch.full_like(scores[-1], torch.nan)
+        held_out[episodes.hidden] = episodes.held_out(scores)
+        self.eval()
+        return Fit(scores[-1], held_out, embedding, episodes)
+
+    def _fit_parts(self, training: Training) -> Transduction:
+        samples, episodes, trainer, _ = training
+        settings, fits = self.context.settings, []
+        for source in self.sources:
+            trainer.reseed(source.kind)
+            fits.append(source.fit(training))
+        graphs = self._graphs(training, fits) if settings.num_layers else []
+        self.graph = graphs[-1] if graphs else None
+
+        trainer.reseed("core")
+        core = EvidenceCore(self.context) if settings.core is None else copy.deepcopy(settings.core)
+        self.core = core.to(trainer.device)
+        trust = None if samples.trust is None else samples.trust.to(trainer.device)
+        return self.core.fit(
+            TrainingGraph(
+                self.task,
+                fits,
+                [source.share for source in self.sources],
+                samples.present.to(trainer.device),
+                product(trust, *(fit.reliability for fit in fits)),
+                graphs,
+                episodes,
+                self.context.priors,
+                trainer,
+                settings.batch_size,
+            )
+        )
+
+    def _graphs(self, training: Training, fits: Sequence[SourceFit]) -> list[HypernodeGraph]:
+        """Each episode's graph. They are all one, unless a source has shaped the distances by the labels."""
+        count = training.episodes.count + 1
+        shaped = [fit.spaces for fit in fits if fit.spaces]
+        if not shaped:
+            return [self._graph(training, {})] * count
+        return [
+            self._graph(training, {k: v for spaces in shaped for k, v in spaces[e].items()})
+            for e in range(count)
+        ]
+
+    def _graph(self, training: Training, spaces: Mapping[str, Modality]) -> HypernodeGraph:
+        data, group = training.samples.data, training.episodes.group.cpu().numpy()
+        graph = build_graph(
+            {**training.samples.embedded, **spaces},
+            self.context.settings.k,
+            scale=False,
+            distributed=world_size() > 1,
+            edges=data.links or None,
+            groups=group if group.max() + 1 < len(group) else None,
+            **self.graph_shape,
+        )
+        graph["ids"] = data.ids
+        return graph.to(training.trainer.device)
+
+    def place(self, device: torch.device) -> Self:
+        """Moves the networks and the graph to a device."""
+        self.graph = None if self.graph is None else self.graph.to(device)
+        return self.to(device)
+
+    def batches(self, data: MultimodalData) -> Batches:
+        """New samples as the sources read them."""
+        return Batches(data, self.preprocessing, self.device)
+
+    def read(self, samples: Batches, rows: Tensor) -> list[list[Tensor]]:
+        """What each source reads of some rows."""
+        return [source.read(samples, rows) for source in self.sources]
+
+    def recall(self, nodes: Tensor) -> tuple[list[list[Tensor]] | None, Tensor, Tensor | None]:
+        """What each source read of some stored nodes, if that is known; their cells, and their trust."""
+        assert self.graph is not None
+        stored = [
+            spread(modality, nodes).to(self.device) for modality in self.graph.search.features.modalities
+        ]
+        values = [own for source in self.sources if (own := source.recall(nodes, stored)) is not None]
+        return values if len(values) == len(self.sources) else None, self.graph.present[nodes], None
+
+    def encode(self, values: Sequence[Sequence[Tensor]], present: Tensor, trust: Tensor | None) -> Nodes:
+        """Runs each source on what it read."""
+        return Nodes.of([source(own, present) for source, own in zip(self.sources, values)], present, trust)
+
+    def search_space(self, samples: Batches) -> dict[str, Modality]:
+        """Each modality in the space in which the graph's neighbours were sought."""
+        shaped = (space for source in self.sources for space in source.spaces(samples).items())
+        return {**samples.embedded, **dict(shaped)}
+
+    @torch.no_grad()
+    def attached(self, data: MultimodalData) -> Iterator[tuple[Nodes, Edges | None]]:
+        """Yields each batch's nodes, and its edges from the stored graph.
+
+        A sample whose id is in the graph does not meet its stored copy.
+        """
+        samples, graph = self.batches(data), self.graph
+        space, copies = {} if graph is None else self.search_space(samples), np.full(len(data), -1)
+        if graph is not None and graph.ids is not None and data.ids is not None:
+            copies = graph.ids.get_indexer(data.ids)
+        for rows in torch.arange(len(data)).split(self.batch_rows):
+            edges = None
+            if graph is not None:
+                queries = {name: modality[rows.numpy()] for name, modality in space.items()}
+                edges = Edges(*graph.attach(queries, copies[rows.numpy()]))
+            yield self.encode(self.read(samples, rows), *samples.cells(rows)), edges
+
+    @torch.no_grad()
+    def forward(self, data: MultimodalData) -> tuple[Tensor, Tensor]:
+        """Returns the scores and the fused embeddings of new samples, on the CPU."""
+        parts = [self.core(nodes, self.graph, edges)[:2] for nodes, edges in self.attached(data)]
+        scores, embedding = (torch.cat(column).cpu() for column in zip(*parts))
+        return scores, embedding
+
+    def state(self) -> dict[str, Any]:
+        """A tree for :func:`hypergraph.files.storage.write`."""
+        return {
+            "kind": self.kind,
+            "preprocessing": self.preprocessing.state(),
+            "sources": [source.state() for source in self.sources],
+            "core": self.core.state(),
+            "graph": None if self.graph is None else self.graph.state(),
+        }
+
+    @classmethod
+    def from_state(cls, tree: dict[str, Any], settings: Settings, task: Task) -> Self:
+        """Restores what :meth:`state` returned, on the CPU."""
+        context = Context(
+            settings, Preprocessing.from_state(tree["preprocessing"], settings.modalities), task
+        )
+        model = cls(context)
+        model.parts.extend(restore(cls.source_kinds, source, context) for source in tree["sources"])
+        if settings.core is None:
+            model.core = restore(CORES, tree["core"], context)
+        else:
+            model.core = copy.deepcopy(settings.core)
+            model.core.load_state_dict(tree["core"]["arrays"])
+        model.graph = tree["graph"] and HypernodeGraph.from_state(tree["graph"])
+        return model.eval()

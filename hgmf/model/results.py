@@ -1,0 +1,36 @@
+"""What a fit says of its own samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Results:
+    """A row per sample given to ``fit``.
+
+    Attributes:
+        beliefs: Its probabilities or outputs, with all labels in view.
+        held_out: The same while its own label was hidden; NaN if it never was.
+        labelled: Whether it had a label.
+        unfamiliar: Whether it is unlike any labelled sample.
+        embedding: Its embedding while its own label was hidden. Format 1 files hold none.
+        fingerprints: Those of the labelled samples' values, by which they are recognised.
+    """
+
+    beliefs: np.ndarray
+    held_out: np.ndarray
+    labelled: np.ndarray
+    unfamiliar: np.ndarray
+    embedding: np.ndarray | None = None
+    fingerprints: np.ndarray | None = None
+
+    def unseen(self, embedding: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
+        """Replaces the embedding of each copy of a labelled sample by the one that never saw its label."""
+        if self.embedding is None or self.fingerprints is None:
+            return embedding
+        known, first = np.unique(self.fingerprints, return_index=True)
+        found = pd.Index(known).get_indexer(fingerprints.view(known.dtype))
+        rows = np.flatnonzero(self.labelled)[first[found]]
+        return np.where(found[:, None] >= 0, self.embedding[rows], embedding)

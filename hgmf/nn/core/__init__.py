@@ -1,1 +1,0 @@
-"""Cores: the graph layers that turn encodings into predictions."""

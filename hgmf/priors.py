@@ -1,0 +1,67 @@
+"""What the model assumes before it sees a label."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Priors:
+    """The model's priors, which serve as they stand when labels are too few to move them.
+
+    Pass ``priors=Priors(...)`` to an estimator for an ablation. They act in ``fit`` alone: a fitted part
+    keeps whatever its predictions depend on. Each ``*_spread`` is the deviation of a Gaussian prior, and
+    0 holds that weight at its prior.
+
+    Attributes:
+        whitening: Whether the leading principal axes of a kernel's inputs are evened out.
+        inverse_length: The inverse length scale of the kernel, for inputs of mean squared norm 1.
+        penalty: The ridge penalty where leave-one-out error has little to say.
+        penalties: Those that leave-one-out error chooses among.
+        joint_weight: The weight of the kernel on all modalities side by side; one modality's is 1.
+        rounds: The least number of rounds of belief passing, with or without a graph.
+        self_training: The share of the evidence that comes from refitting to beliefs, when every row is
+            labelled and when none is. ``None`` turns self-training off.
+        self_training_penalty: The ridge penalty of that refit.
+        discount: A sample's evidence is divided by its number of modalities to this power.
+        growth: Its votes are multiplied by its number of hyperedges to this power.
+        gates: The weights of the neighbours' beliefs, their features, the short walk and the long walk.
+        small_class_gates: The same where classes are smaller than hyperedges.
+        walk_lengths: The number of steps of those two walks.
+        edge_weights: The log of an edge's attention is linear, with these weights, in its distance against
+            the rest of its hyperedge, its distance, its source's hubness, and whether its block is joint.
+        attention: Whether MBGAT's attention is learnt, rather than left at that prior.
+        scale_spread: Of the log of the factor on all scores.
+        share_spread: Of the shares of labels and beliefs.
+        source_spread: Of the log of a source's share among the sources.
+        joint_spread: Of the log of the weight of a term that reads several modalities.
+        exponent_spread: Of ``discount`` and ``growth``.
+        gate_spread: Of each gate.
+        attention_spread: Of MBGAT's attention vectors.
+        edge_spread: Of its weights on edge attributes.
+    """
+
+    whitening: bool = True
+    inverse_length: float = 0.7
+    penalty: float = 0.1
+    penalties: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+    joint_weight: float = 0.3
+
+    rounds: int = 3
+    self_training: tuple[float, float] | None = (0.2, 0.9)
+    self_training_penalty: float = 0.3
+
+    discount: float = 0.2
+    growth: float = 0.3
+    gates: tuple[float, ...] = (0.4, 0.0, 0.4, -0.4)
+    small_class_gates: tuple[float, ...] = (0.4, 0.0, 0.4, -1.3)
+    walk_lengths: tuple[int, int] = (2, 6)
+    edge_weights: tuple[float, ...] = (-2.0, 0.0, -0.5, 0.0)
+    attention: bool = True
+
+    scale_spread: float = 1.0
+    share_spread: float = 0.3
+    source_spread: float = 1.5
+    joint_spread: float = 1.0
+    exponent_spread: float = 0.3
+    gate_spread: float = 0.3
+    attention_spread: float = 0.2
+    edge_spread: float = 0.7

@@ -1,0 +1,21 @@
+"""Sources: each turns modalities into evidence about the target, and features for the graph."""
+
+from hgmf.sources.batches import Batches
+from hgmf.sources.kernel.source import KernelSource
+from hgmf.sources.neural.source import NeuralSource
+from hgmf.sources.source import Context, Output, Source, SourceFit, Term, Training
+
+SOURCES: dict[str, type[Source]] = {source.kind: source for source in (KernelSource, NeuralSource)}
+
+__all__ = [
+    "SOURCES",
+    "Batches",
+    "Context",
+    "KernelSource",
+    "NeuralSource",
+    "Output",
+    "Source",
+    "SourceFit",
+    "Term",
+    "Training",
+]

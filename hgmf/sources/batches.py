@@ -1,0 +1,83 @@
+"""A data set as sources read it."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.preprocessing import Preprocessing
+from hgmf.preprocessing.inputs import Inputs
+from hypergraph.samples.modality import Modality
+
+LEAST_TRUST = 0.5
+
+
+class Batches:
+    """Some samples in each of the forms that sources read, which are computed on first use.
+
+    Args:
+        data: The samples, matched to the preprocessing.
+        preprocessing: The fitted preprocessing.
+        device: Where tensors go.
+
+    Attributes:
+        present: The cells that sources may read, ``[N, modalities]``, on the CPU.
+        trust: How far each cell is trusted, of the same shape; ``None`` if all are.
+    """
+
+    def __init__(self, data: MultimodalData, preprocessing: Preprocessing, device: torch.device) -> None:
+        self.data, self.preprocessing, self.device = data, preprocessing, device
+        self.present = torch.from_numpy(data.present)
+        self.trust: Tensor | None = None
+
+    @cached_property
+    def embedded(self) -> Mapping[str, Modality]:
+        """Each modality's fixed embedding."""
+        return self.preprocessing.embed(self.data)
+
+    @cached_property
+    def columns(self) -> Mapping[str, Modality]:
+        """The standardised columns, before any projection, of each modality that has columns."""
+        return self.preprocessing.columns(self.data, dict(self.embedded))
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What networks read."""
+        return self.preprocessing.inputs(self.data)
+
+    def __len__(self) -> int:
+        return len(self.present)
+
+    def trusting(self, trust: Tensor) -> Self:
+        """The same samples, less the cells that are not trusted. A sample keeps its best cell."""
+        other = copy.copy(self)
+        other.trust = trust = trust.cpu() * self.present
+        other.present = self.present & ((trust >= LEAST_TRUST) | (trust == trust.amax(1, keepdim=True)))
+        return other
+
+    def cells(self, rows: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Some rows of :attr:`present` and of :attr:`trust`, on the device."""
+        return self.present[rows].to(self.device), None if self.trust is None else self.trust[rows].to(
+            self.device
+        )
+
+    def compact(self) -> list[Tensor]:
+        """Each modality's embedding, for the rows in which it is :attr:`present`."""
+        cells = zip(self.embedded.values(), self.present.T.numpy())
+        return [torch.from_numpy(modality.take(has)).to(self.device) for modality, has in cells]
+
+
+def spread(modality: Modality, rows: Tensor, columns: np.ndarray | None = None) -> Tensor:
+    """Some rows of a modality, or some columns of them, with zeros where it is absent."""
+    index = modality.index[rows.numpy()]
+    has, values = index >= 0, modality.values
+    found = values[index[has]] if columns is None else values[np.ix_(index[has], columns)]
+    result = np.zeros((len(index), found.shape[1]), dtype=np.float32)
+    result[has] = found.toarray() if sp.issparse(found) else found
+    return torch.from_numpy(result)

@@ -1,0 +1,1 @@
+"""Networks as a source, and the published methods as their stages."""

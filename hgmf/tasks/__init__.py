@@ -1,0 +1,11 @@
+"""Tasks: what is predicted, how its labels are coded, and how scores become answers."""
+
+from hgmf.tasks.labels import Labels, class_labels
+from hgmf.tasks.multiclass import Multiclass
+from hgmf.tasks.multilabel import Multilabel
+from hgmf.tasks.regression import Regression
+from hgmf.tasks.task import Task
+
+TASKS: dict[str, type[Task]] = {task.kind: task for task in (Multiclass, Multilabel, Regression)}
+
+__all__ = ["TASKS", "Labels", "Multiclass", "Multilabel", "Regression", "Task", "class_labels"]

@@ -1,0 +1,85 @@
+"""The interface of a task."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hgmf.nn.likelihood import Likelihood
+from hgmf.part import Part
+
+
+class Task(Likelihood, Part):
+    """What is predicted. A subclass codes labels with a class method ``code``, which returns the task too.
+
+    The coded labels are the *outcome*, which is NaN on unlabelled rows. Sources regress on the *target*,
+    which is the outcome itself unless :meth:`response` says otherwise.
+
+    Args:
+        channels: The number of classes or outputs.
+        names: Their names.
+        shift: Added to the scores in decoding: the log of the class weights, or each output's mean.
+        scale: Multiplies the scores first: 1, or each output's standard deviation.
+        num_classes: See :class:`~hgmf.nn.likelihood.Likelihood`.
+        vote_share: How much of a vote is the voters' belief; the rest is the mean belief.
+
+    Attributes:
+        sharpness: The prior change in a score for a unit change in the belief.
+        term_spread: The prior deviation of the log of one modality's weight from that of the others.
+    """
+
+    sharpness: ClassVar[float] = 6.0
+    term_spread: ClassVar[float] = 0.35
+
+    def __init__(
+        self,
+        channels: int,
+        names: np.ndarray | None = None,
+        shift: np.ndarray | None = None,
+        scale: np.ndarray | None = None,
+        num_classes: int = 7,
+        vote_share: float = 2 / 3,
+    ) -> None:
+        super().__init__(channels, channels if self.exclusive else num_classes)
+        self.names = np.arange(channels) if names is None else names
+        self.shift = np.zeros(channels) if shift is None else shift
+        self.scale = np.ones(channels) if scale is None else scale
+        self.vote_share = vote_share
+
+    def config(self) -> dict[str, Any]:
+        names = "channels", "names", "shift", "scale", "num_classes", "vote_share"
+        return {name: getattr(self, name) for name in names}
+
+    def response(self, outcome: Tensor) -> Tensor:
+        """The working response that sources regress on, ``[rows, channels]``, for labelled rows."""
+        return outcome
+
+    def surprise(self, scores: Tensor, outcome: Tensor, weight: Tensor) -> Tensor:
+        """The mean negative log likelihood, up to a constant, of each of several sets of scores.
+
+        Args:
+            scores: ``[sets, rows, channels]``.
+            outcome: The coded labels of the rows.
+            weight: ``[sets, rows]``. Each set's weights sum to 1, or are all zero.
+        """
+        return (self.loss(scores, outcome) * weight).sum(-1)
+
+    def sharpness_for(self, evidence: Tensor) -> float:
+        """The sharpness that suits some unlabelled rows' departures from the mean belief."""
+        return self.sharpness
+
+    def vote(self, departure: Tensor, mean: Tensor) -> Tensor:
+        """The change in the scores that a departure from the mean belief argues for.
+
+        The departure is shrunk towards the mean first, so that a class which no neighbour has stays possible.
+        """
+        return self.link(mean.lerp((mean + departure).clamp(0, 1), self.vote_share)) - self.link(mean)
+
+    def decode(self, scores: Tensor) -> np.ndarray:
+        """Probabilities, or outputs in the user's units, ``[rows, channels]``."""
+        return self.belief(scores.double() * torch.tensor(self.scale) + torch.tensor(self.shift)).numpy()
+
+    def decisions(self, beliefs: np.ndarray) -> np.ndarray:
+        """What ``predict`` returns for decoded beliefs."""
+        raise NotImplementedError

@@ -54,6 +54,7 @@ class TextGrounding(Stage):
         num_words: int,
         max_length: int = 80,
         text_channels: int | None = None,
+        *,
         channels: int = 128,
         align_weight: float = 1.0,
         explain_weight: float = 1.0,

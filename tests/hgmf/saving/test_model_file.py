@@ -72,7 +72,7 @@ def test_any_names_and_sizes_survive_the_round_trip(blobs, tmp_path_factory, nam
     model.save(path)
     loaded = hgmf.load(path)
     assert type(loaded) is type(model)
-    assert loaded.predict(data).dtype == model.predict(data).dtype
+    assert np.asarray(loaded.predict(data)).dtype == np.asarray(model.predict(data)).dtype
     np.testing.assert_array_equal(loaded.predict(data), model.predict(data))
     np.testing.assert_array_equal(loaded.predict_beliefs(data), model.predict_beliefs(data))
     pd.testing.assert_frame_equal(loaded.graph_.hyperedge_table(), model.graph_.hyperedge_table())

@@ -5,14 +5,17 @@ from functools import cached_property, partial
 import numpy as np
 from torch import nn
 
+from hgmf.data.images import Tones
 from hgmf.nn.stems.image_stem import ImageStem
-from hgmf.preprocessing.image_files import ImageFiles
+from hgmf.preprocessing.image_files import MAX_TILES, ImageFiles
 from hgmf.preprocessing.preprocessor import Loader, Samples
 from hgmf.preprocessing.pretrained_image import GRID, IMAGE_MODEL, PretrainedImage
 from hgmf.preprocessing.raw import RawPreprocessor
+from hypergraph.search.column_maps import evenly_spaced
 
 CNN_SIZE = 64
 THUMBNAIL_SIZE = 8
+MAX_TONE_IMAGES = 256
 
 
 class ImagePreprocessor(RawPreprocessor):
@@ -44,9 +47,8 @@ class ImagePreprocessor(RawPreprocessor):
     @cached_property
     def pretrained(self) -> PretrainedImage:
         options = self.options
-        return PretrainedImage(
-            options["model"], options["size"], options["grid"], options["cache"], self.cache_dir
-        )
+        settings = options["size"], options["grid"], options["cache"], self.cache_dir
+        return self._as_fitted(PretrainedImage(options["model"], *settings))
 
     @property
     def _from_scratch(self) -> bool:
@@ -54,7 +56,7 @@ class ImagePreprocessor(RawPreprocessor):
 
     @property
     def _size(self) -> int:
-        return self.options["size"] or CNN_SIZE if self._from_scratch else self.pretrained.size
+        return self.options["size"] or self.fitted["cnn_size"] if self._from_scratch else self.pretrained.size
 
     @property
     def trainable(self) -> bool:
@@ -64,15 +66,30 @@ class ImagePreprocessor(RawPreprocessor):
     def shape(self) -> tuple[int, ...]:
         return (3, self._size, self._size) if self.trainable else super().shape
 
-    def features(self, samples: Samples, tokens: bool) -> list[np.ndarray]:
+    def fit(self, samples: Samples) -> None:
         images = ImageFiles(samples.modality.take(), samples.label)
+        tones = Tones.fit(map(images.stored, evenly_spaced(len(samples.rows), MAX_TONE_IMAGES)))
+        self.fitted |= {"tones": vars(tones), "tiles": MAX_TILES}
+        self.fitted |= {"cnn_size": CNN_SIZE, "thumbnail_size": THUMBNAIL_SIZE}
+        super().fit(samples)
+
+    def features(self, samples: Samples, tokens: bool) -> list[np.ndarray]:
+        images = self._files(samples, keep=False)
         if self._from_scratch:
-            return [images.batch([i], THUMBNAIL_SIZE).reshape(1, -1) for i in range(len(images.items))]
+            size = self.fitted["thumbnail_size"]
+            return [images.batch([i], size).reshape(1, -1) for i in range(len(images.items))]
         self._check_weights()
         return self.pretrained.features(images, tokens)
 
     def raw_loader(self, samples: Samples) -> Loader:
-        return partial(ImageFiles(samples.modality.take(), samples.label, keep=True).batch, size=self._size)
+        images = self._files(samples, keep=True)
+        if self._from_scratch:
+            return partial(images.batch, size=self._size)
+        return partial(self.pretrained.batch, images)
+
+    def _files(self, samples: Samples, keep: bool) -> ImageFiles:
+        tones = Tones(**self.fitted["tones"])
+        return ImageFiles(samples.modality.take(), samples.label, keep, tones, self.fitted["tiles"])
 
     def default_stem(self, channels: int, dropout: float) -> nn.Module:
         if self._from_scratch:

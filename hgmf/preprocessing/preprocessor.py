@@ -96,6 +96,9 @@ class Preprocessor:
             if key in self.choices:
                 if value not in self.choices[key]:
                     raise ValueError(f"{where}: {key!r} must be one of {self.choices[key]}, not {value!r}")
+            elif key == "prefix":
+                if not isinstance(value, str | None):
+                    raise ValueError(f"{where}: 'prefix' must be text, not {value!r}")
             elif key == "model":
                 if not isinstance(value, str | Path):
                     raise ValueError(f"{where}: 'model' must be a hub name or a folder, not {value!r}")
@@ -112,6 +115,11 @@ class Preprocessor:
     def shape(self) -> tuple[int, ...]:
         """The shape of one row of a batch, with a length of one where it varies."""
         return (len(self.scaler.mean),)
+
+    @property
+    def window(self) -> int | None:
+        """The length of the pieces in which a user's module reads a row, if it has pieces."""
+        return None
 
     def blank(self, rows: int) -> np.ndarray:
         """A batch in which no sample has the modality."""
@@ -198,13 +206,13 @@ class Preprocessor:
         if self.module is None:
             return self.default_stem(channels, dropout)
         module = deep_copy(self.module)
-        return ModuleStem(module, self.fitted["module_width"], channels, dropout, self.ragged)
+        return ModuleStem(module, self.fitted["module_width"], channels, dropout, self.ragged, self.window)
 
     def measure_module(self, samples: Samples) -> None:
         """Learns the output width of the user's module from one sample."""
         if self.module is None:
             return
-        x = torch.from_numpy(self.loader(samples.spaced(1))(np.array([0])))
+        x = torch.from_numpy(self.loader(samples.spaced(1))(np.array([0])))[:, : self.window]
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
                 output = module_tokens(deep_copy(self.module).cpu().eval(), x)

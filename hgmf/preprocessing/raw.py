@@ -2,6 +2,7 @@
 
 import copy
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from hgmf.preprocessing.pretrained import Pretrained
 from hgmf.preprocessing.ragged import Ragged
 from hgmf.preprocessing.scaler import Scaler
 from hypergraph.search.search_space import SearchSpace
+
+Model = TypeVar("Model", bound=Pretrained)
 
 
 class RawPreprocessor(Preprocessor):
@@ -40,6 +43,13 @@ class RawPreprocessor(Preprocessor):
         super()._check_options()
         if self.options["finetune"] and self.module is not None:
             raise ValueError(f"modality {self.name!r}: give either 'finetune' or 'module', not both")
+
+    def _as_fitted(self, pretrained: Model) -> Model:
+        """Fitting records the model's recipe, and from then on the record decides."""
+        if "recipe" in self.fitted:
+            pretrained.recipe = self.fitted["recipe"]
+        self.fitted["recipe"] = pretrained.recipe
+        return pretrained
 
     def _check_weights(self) -> None:
         if self.fitted.setdefault("fingerprint", self.pretrained.fingerprint) != self.pretrained.fingerprint:

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from hgmf.nn.stems.backbones import POOLINGS
 from hgmf.preprocessing.preprocessor import Loader, Samples
 from hgmf.preprocessing.pretrained_text import MAX_LENGTH, TEXT_MODEL, PretrainedText
 from hgmf.preprocessing.raw import RawPreprocessor
@@ -13,13 +14,26 @@ class TextPreprocessor(RawPreprocessor):
     """Reads text with a pretrained encoder. A network that trains on it gets that encoder's token ids."""
 
     kind = "text"
-    defaults = {"model": TEXT_MODEL, "max_length": MAX_LENGTH, "finetune": False, "cache": True}
+    defaults = {
+        "model": TEXT_MODEL,
+        "max_length": MAX_LENGTH,
+        "pooling": None,
+        "prefix": None,
+        "finetune": False,
+        "cache": True,
+    }
+    choices = RawPreprocessor.choices | {"pooling": (None, *POOLINGS)}
     ragged = True
 
     @cached_property
     def pretrained(self) -> PretrainedText:
         options = self.options
-        return PretrainedText(options["model"], options["max_length"], options["cache"], self.cache_dir)
+        settings = options["cache"], self.cache_dir, options["pooling"], options["prefix"]
+        return self._as_fitted(PretrainedText(options["model"], options["max_length"], *settings))
+
+    @property
+    def window(self) -> int | None:
+        return self.fitted["recipe"]["window"]
 
     @property
     def shape(self) -> tuple[int, ...]:

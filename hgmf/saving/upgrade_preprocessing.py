@@ -8,7 +8,27 @@ import numpy as np
 from hypergraph.files.upgrade import upgrade_search_space
 
 Tree = dict[str, Any]
-SUMMARIES = ("mean", "spread", "least", "greatest", "first", "last", "change", "observed")
+# What each kind did, where today's does otherwise or saves a constant.
+SETTINGS: dict[str, Tree] = {
+    "sequence": {"summaries": ["mean", "spread", "least", "greatest", "first", "last", "change", "observed"]},
+    "text": {
+        "recipe": {
+            "pooling": "mean",
+            "prefix": "",
+            "window": None,
+            "fill": None,
+            "projected": False,
+            "dense": [],
+        }
+    },
+    "image": {
+        "recipe": {"processor": False, "pooler": False, "projected": False},
+        "tones": {"faithful": False},
+        "tiles": 0,
+        "cnn_size": 64,
+        "thumbnail_size": 8,
+    },
+}
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -18,11 +38,9 @@ def upgrade_preprocessing(tree: Tree, schema: Tree) -> Tree:
 
 
 def _upgrade_part(part: Tree, entry: Tree) -> Tree:
-    fitted = part["fitted"]
+    fitted = part["fitted"] | SETTINGS.get(part["kind"], {})
     if part["kind"] == "table":
         fitted = fitted | _table(fitted["categories"], entry["columns"])
-    elif part["kind"] == "sequence":
-        fitted = fitted | {"summaries": list(SUMMARIES)}
     return part | {"space": upgrade_search_space(part["space"]), "fitted": fitted}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hypergraph.extras import require
 from hypergraph.samples.modality import Kind, Modality
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
@@ -188,20 +189,26 @@ def _sequence(item: Any) -> np.ndarray:
     return steps[: np.flatnonzero(~np.isnan(steps).all(axis=1))[-1] + 1]
 
 
+def upright_pixels(image: Any) -> np.ndarray:
+    """A Pillow image, turned as its EXIF says, at its own depth: ``[height, width, channels]``."""
+    image = require("PIL.ImageOps", extra="images").exif_transpose(image)
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip at 255.
+        return np.array(image)[..., None]
+    return np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+
 def _image(item: Any) -> Path | np.ndarray:
+    """Pixels keep their depth and transparency, with the channels last."""
     if isinstance(item, str | Path):
         return Path(item)
-    pixels = np.asarray(item.convert("RGB") if hasattr(item, "getbands") else item)
+    pixels = upright_pixels(item) if hasattr(item, "getbands") else np.asarray(item)
     if pixels.shape[2] not in (1, 3, 4):
         if pixels.shape[0] not in (1, 3, 4):
             raise ValueError(f"an image needs 1, 3 or 4 channels, got shape {pixels.shape}")
         pixels = pixels.transpose(1, 2, 0)
-    if pixels.dtype != np.uint8:
-        if not (pixels.min() >= 0 and pixels.max() <= 255):
-            raise ValueError("pixel values must lie in 0..1 or 0..255")
-        unit_range = pixels.dtype.kind != "i" and pixels.max() <= 1
-        pixels = np.rint(pixels * 255.0 if unit_range else pixels).astype(np.uint8)
-    return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels[..., :3]
+    if pixels.dtype.kind not in "biuf" or np.isinf(pixels).any():
+        raise ValueError("pixel values must be finite real numbers")
+    return pixels * np.uint8(255) if pixels.dtype == bool else pixels
 
 
 _ITEM_CONVERTERS: dict[Kind, Callable[[Any], Any]] = {

@@ -18,7 +18,7 @@ class Modality:
     Attributes:
         kind: What the values are.
         values: A 2-D float array or CSR matrix (vector), a frame with categorical columns (table), or a
-            list of float32 ``[T, D]`` arrays (sequence), of paths or RGB uint8 arrays (image), or of
+            list of float32 ``[T, D]`` arrays (sequence), of paths or ``[H, W, C]`` arrays (image), or of
             strings (text). Scattered NaN may remain inside present rows.
         index: Sample ``i`` is ``values[index[i]]``; -1 means absent.
         columns: Feature names, where known.

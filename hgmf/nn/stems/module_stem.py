@@ -36,15 +36,23 @@ class ModuleStem(nn.Module):
         dropout: The dropout rate before the projection.
         ragged: Whether the second axis of the input ends in padding: NaN, or -1 among token ids.
             The module is then called once for each length that occurs.
+        window: If given, it reads a longer row in pieces of this length, whose tokens are joined.
     """
 
     def __init__(
-        self, module: nn.Module, width: int, channels: int, dropout: float = 0.0, ragged: bool = False
+        self,
+        module: nn.Module,
+        width: int,
+        channels: int,
+        dropout: float = 0.0,
+        ragged: bool = False,
+        window: int | None = None,
     ) -> None:
         super().__init__()
         self.module = module
         self.width = width
         self.ragged = ragged
+        self.window = window
         self.output = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, channels))
 
     def forward(self, x: Tensor) -> Tokens:
@@ -62,7 +70,8 @@ class ModuleStem(nn.Module):
         outputs: dict[int, Tensor] = {}
         for length in lengths.unique().tolist():
             rows = (lengths == length).nonzero()[:, 0]
-            outputs.update(zip(rows.tolist(), self._run(x[rows, :length])))
+            pieces = x[rows, :length].split(self.window or length, dim=1)
+            outputs.update(zip(rows.tolist(), torch.cat([self._run(piece) for piece in pieces], 1)))
         return pad_sequence([outputs[row] for row in range(len(x))], True, torch.nan)
 
     def _run(self, x: Tensor) -> Tensor:

@@ -5,22 +5,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hgmf.cli.data_options import add_data_arguments, read_data
-from hgmf.cli.folder import prepare_folder
-from hgmf.cli.model_options import add_baseline_argument, add_model_arguments, make_model, read_side_text
+from hgmf.cli.layout import EVALUATION, OUT_OF_FOLD, PLOT, RUNS, SUMMARY
+from hgmf.cli.model_options import add_comparison_arguments, add_model_arguments, make_model, read_side_text
 from hgmf.evaluation import choices
 
 if TYPE_CHECKING:
+    from hgmf.cli.folder import RunFolder
     from hgmf.evaluation import Evaluation
 
-RESULTS = RECORD, SUMMARY, RUNS, PLOT = "evaluation.json", "summary.csv", "runs.csv", "missing_rate.png"
-CHECKPOINT = "evaluation.checkpoint"
 _RATES: dict[str, Any] = {"nargs": "*", "type": float, "metavar": "RATE"}
 _SWEEP: dict[str, dict[str, Any]] = {
     "splits": {
         "choices": choices.SPLITS,
         "help": "auto: the data's own split, else by group, else stratified",
     },
-    "repeats": {"type": int, "metavar": "N", "help": "how often to split and fit"},
+    "folds": {"type": int, "metavar": "K", "help": "cross-validate in K folds; the defaults make five"},
+    "repeats": {"type": int, "metavar": "N", "help": "how often to split and fit, or to cross-validate"},
     "labelled": {"type": float, "metavar": "SHARE", "help": "of the labels, or of the groups, to train on"},
     "protocol": {"choices": choices.PROTOCOL_CHOICES, "help": "auto: both, and for failures just one"},
     "missing_cells": {**_RATES, "help": "shares of cells to make absent; by default each tenth"},
@@ -52,56 +52,66 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the sweep", "What is not given keeps the default of hgmf.evaluate.")
     for name, settings in _SWEEP.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
-    add_baseline_argument(group)
+    add_comparison_arguments(group)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the sweep, or what is left of it, then writes and prints the results."""
+    from hgmf.cli.folder import run_folder
+
+    if args.out is None:
+        _evaluate(args, None)
+        return
+    with run_folder(args.out, EVALUATION, EVALUATION.others, args.overwrite, args.data) as folder:
+        _evaluate(args, folder)
+
+
+def _evaluate(args: argparse.Namespace, folder: "RunFolder | None") -> None:
     from hgmf.cli import outputs
 
-    checkpoint = args.out and args.out / CHECKPOINT
-    if checkpoint:
-        prepare_folder(checkpoint, RESULTS, args.overwrite)
     try:
-        result, notes = _sweep(args, checkpoint)
+        result, notes = _sweep(args, folder.checkpoint if folder else None)
     except KeyboardInterrupt:
         kept = "The finished runs are kept. The same command, without --overwrite, resumes."
-        raise KeyboardInterrupt(kept if checkpoint else "With --out, finished runs would be kept.") from None
+        raise KeyboardInterrupt(kept if folder else "With --out, finished runs would be kept.") from None
     summary = result.summary(None)
     record = {
         "data": args.data,
         "task": result.task,
-        "notes": notes,
+        "notes": notes + result.notes,
+        "verdicts": result.verdicts(args.metric),
         "settings": result.settings,
         "versions": outputs.versions(),
         "summary": summary,
         "comparison": result.comparison(args.metric),
+        "by_class": result.by_class(),
     }
-    if args.out:
-        outputs.write_json(record, args.out / RECORD)
-        outputs.write_csv(summary, args.out / SUMMARY)
-        outputs.write_csv(result.runs, args.out / RUNS)
-        (args.out / PLOT).unlink(missing_ok=True)
+    if folder:
+        for name, table in {SUMMARY: summary, RUNS: result.runs, OUT_OF_FOLD: result.predictions()}.items():
+            outputs.write_csv(table, folder.stage(name))
         if summary["failure"].isin(["cells", "samples"]).any():
-            outputs.write_figure(result.plot(args.metric), args.out / PLOT)
-        checkpoint.unlink()
-    if args.format != "table":
-        print(outputs.to_json(record) if args.format == "json" else outputs.to_csv(summary).rstrip())
-        return
-    print(*(f"Note: {note}" for note in notes), result.to_text(args.metric), sep="\n")
-    if args.out:
-        print(f"\nWrote {', '.join(name for name in RESULTS if (args.out / name).exists())} in {args.out}")
+            outputs.write_figure(result.plot(args.metric), folder.stage(PLOT))
+        folder.publish(record)
+        folder.checkpoint.unlink()
+    if args.format == "json":
+        print(outputs.to_json(record))
+    elif args.format == "csv":
+        outputs.print_csv(summary)
+    else:
+        print(*(f"Note: {note}" for note in notes), result.to_text(args.metric), sep="\n")
+        if folder:
+            print(f"\n{folder.summary()}")
 
 
 def _sweep(args: argparse.Namespace, checkpoint: Path | None) -> tuple["Evaluation", list[str]]:
     from hgmf import evaluate
-    from hgmf.evaluation.metrics import check_metric
     from hgmf.evaluation.problem import labels_for
 
     data = read_data(args)
     model, text = make_model(args, data), read_side_text(args, data)
-    check_metric(args.metric, labels_for(model, data)[0], args.sentiment)
+    scorer = labels_for(model, data)[0].scorer(names=())
+    (scorer.with_sentiment() if args.sentiment else scorer).check_metric(args.metric)
     given = {name: getattr(args, name) for name in (*_SWEEP, "baselines") if getattr(args, name) is not None}
-    result = evaluate(data, model=model, text=text, random_state=args.seed, checkpoint=checkpoint, **given)
-    return result, data.notes
+    given |= {"text": text, "random_state": args.seed, "checkpoint": checkpoint, "n_jobs": args.jobs}
+    return evaluate(data, model=model, **given), data.notes

@@ -43,7 +43,9 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the model", "What is not given keeps the default of HGMFClassifier.")
     group.add_argument("--seed", type=_seed, default=0, metavar="N", help="the seed (default: %(default)s)")
     group.add_argument(
-        "--task", choices=["classification", "regression"], help="by default, as the labels suggest"
+        "--task",
+        choices=["classification", "regression", "survival"],
+        help="by default, as the labels suggest",
     )
     for name, settings in _SETTINGS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
@@ -57,15 +59,28 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     text.add_argument("--sample-text", type=Path, metavar="FILE", help="for grounding: a table of id, text")
 
 
-def add_baseline_argument(parser: Any) -> None:
-    """Adds ``--baselines`` to a parser or a group."""
+def add_comparison_arguments(parser: Any) -> None:
+    """Adds ``--baselines`` and ``--jobs`` to a parser or a group."""
     parser.add_argument(
         "--baselines",
         nargs="*",
         choices=BASELINES,
-        default=BASELINES[:1],
         metavar="NAME",
-        help=f"scikit-learn models to score too: any or none of {', '.join(BASELINES)} (default: the first)",
+        help=f"plain models to score too: any or none of {', '.join(BASELINES)}",
+    )
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="processes that refit; by default all cores, if that is quicker"
+    )
+
+
+def add_coverage_argument(parser: Any) -> None:
+    """Adds ``--coverage`` to a parser or a group."""
+    parser.add_argument(
+        "--coverage",
+        type=_share,
+        default=0.9,
+        metavar="SHARE",
+        help="how often a prediction's set or interval should hold the truth (default: %(default)s)",
     )
 
 
@@ -81,8 +96,8 @@ def add_option_argument(parser: Any, owner: str) -> None:
 
 
 def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimator":
-    """Returns the unfitted estimator that the arguments describe."""
-    from hgmf.evaluation import estimator_for
+    """Returns the unfitted estimator that the arguments describe. A judgement joins the data's notes."""
+    from hgmf.evaluation.problem import choose_task, estimator_for
 
     settings = {name: getattr(args, name) for name in _SETTINGS} | {
         "class_weight": _class_weight(args.class_weight, data),
@@ -90,9 +105,9 @@ def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimat
         "modalities": nest_options(args.modality_option),
         "random_state": args.seed,
     }
-    return estimator_for(
-        data, args.task, **{name: value for name, value in settings.items() if value is not None}
-    )
+    task, notes = (args.task, []) if args.task else choose_task(data, settings["modalities"])
+    data.notes += notes
+    return estimator_for(data, task, **{name: value for name, value in settings.items() if value is not None})
 
 
 def read_side_text(args: argparse.Namespace, data: "MultimodalData") -> Any:
@@ -167,6 +182,12 @@ def _seed(text: str) -> int:
     if not (text.isdecimal() and int(text) < 2**31):
         raise argparse.ArgumentTypeError(f"expected a whole number from 0 to {2**31 - 1}, got {text!r}")
     return int(text)
+
+
+def _share(text: str) -> float:
+    if not 0 < float(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, got {text!r}")
+    return float(text)
 
 
 def _class_weight(words: list[str] | None, data: "MultimodalData") -> Any:

@@ -1,11 +1,15 @@
-"""Predictions as tables, and files that are written whole or not at all."""
+"""Tables, records and figures as files that are written whole or not at all."""
 
+import io
 import json
 import math
 import os
 import platform
 import re
+import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +17,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from hgmf.evaluation.metrics import patterns
 from hypergraph.files.atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from hgmf.estimators.estimator import HGMFEstimator
 
 DPI = 130
 _PACKAGES = ("hgmf", "torch", "torch_geometric", "numba", "numpy", "pandas", "scikit-learn", "scipy")
@@ -27,46 +28,29 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
-def prediction_table(model: "HGMFEstimator", X: Any, beliefs: np.ndarray | None = None) -> pd.DataFrame:
-    """Each sample's ``id``, ``prediction``, ``probability_<class>`` and the ``modalities`` that it has.
-
-    A multi-label prediction lists its labels with ``|`` between them. A regression has no probabilities, and
-    with several outputs has a ``prediction_<name>`` for each. Samples without ids are numbered from 0.
-
-    Args:
-        model: A fitted model.
-        X: The samples.
-        beliefs: ``model.beliefs_`` for the samples given to ``fit``. By default they are predicted as new.
-    """
-    data, targets = model.match(X), model.task_
-    beliefs = np.asarray(model.predict_beliefs(data) if beliefs is None else beliefs)
-    decisions, named = targets.decisions(beliefs), pd.DataFrame(beliefs, columns=targets.names)
-    if targets.kind == "multilabel":
-        decisions = patterns(pd.DataFrame(decisions, columns=targets.names))
-    parts = [
-        pd.Series(decisions, name="prediction") if decisions.ndim == 1 else named.add_prefix("prediction_")
-    ]
-    if targets.kind != "regression":
-        parts.append(named.add_prefix("probability_"))
-    parts.append(pd.Series(patterns(pd.DataFrame(data.present, columns=data.names)), name="modalities"))
-    return _with_ids(pd.concat(parts, axis=1), data.ids)
-
-
-def embedding_table(model: "HGMFEstimator", X: Any) -> pd.DataFrame:
-    """Each sample's ``id`` and fused embedding."""
-    data = model.match(X)
-    return _with_ids(pd.DataFrame(np.asarray(model.transform(data))).add_prefix("embedding_"), data.ids)
-
-
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, file: Any = None, header: bool = True) -> Any:
     """A table without its index. Text that a spreadsheet would run gets an apostrophe before it."""
-    return _inert_table(table).to_csv(index=False, lineterminator="\r\n")
+    return _inert_table(table).to_csv(file, header=header, index=False, lineterminator="\r\n")
+
+
+def print_csv(table: pd.DataFrame) -> None:
+    """Prints what :func:`to_csv` gives, whose line ends Windows must not translate again."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(newline="")
+    to_csv(table, sys.stdout)
+
+
+@contextmanager
+def csv_writer(path: str | os.PathLike[str]) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """Yields a function that adds a table's rows to the file, which appears only if the block succeeds."""
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        yield lambda table: to_csv(table, file, header=file.tell() == 0)
 
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Writes what :func:`to_csv` gives."""
-    with atomic_path(path) as temporary:
-        _inert_table(table).to_csv(temporary, index=False, lineterminator="\r\n")
+    with csv_writer(path) as write:
+        write(table)
 
 
 def write_figure(ax: "Axes", path: str | os.PathLike[str]) -> None:
@@ -109,10 +93,6 @@ def check_writable(path: str | os.PathLike[str], overwrite: bool = False) -> Non
     except OSError as error:
         cause = "it is a file, not a folder" if path.parent.is_file() else error.strerror
         raise ValueError(f"cannot write in {path.parent}: {cause}") from error
-
-
-def _with_ids(table: pd.DataFrame, ids: pd.Index | None) -> pd.DataFrame:
-    return table.set_axis(table.index if ids is None else ids).reset_index(names="id")
 
 
 def _inert_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 def is_first_process() -> bool:
     """Whether this is the process that prints and writes."""
-    return not _under_torchrun() or int(os.environ["RANK"]) == 0
+    return not under_torchrun() or int(os.environ["RANK"]) == 0
 
 
 @contextmanager
 def process_group(device: str) -> Iterator[str]:
     """Joins the other processes, if there are any, and yields this one's device."""
-    if not _under_torchrun():
+    if not under_torchrun():
         yield device
         return
     import torch
@@ -35,5 +35,6 @@ def process_group(device: str) -> Iterator[str]:
         dist.destroy_process_group()
 
 
-def _under_torchrun() -> bool:
+def under_torchrun() -> bool:
+    """Whether torchrun started this process, as one of those that share a fit."""
     return "RANK" in os.environ and "WORLD_SIZE" in os.environ

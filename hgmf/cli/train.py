@@ -2,33 +2,29 @@
 
 import argparse
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hgmf.cli.data_options import add_data_arguments, read_data
-from hgmf.cli.folder import prepare_folder
-from hgmf.cli.model_options import add_baseline_argument, add_model_arguments, make_model, read_side_text
-from hgmf.cli.processes import is_first_process, process_group
+from hgmf.cli.layout import EMBEDDINGS, MODEL, PREDICTIONS, REPORT, TRAINING
+from hgmf.cli.model_options import (
+    add_comparison_arguments,
+    add_coverage_argument,
+    add_model_arguments,
+    make_model,
+    read_side_text,
+)
+from hgmf.cli.processes import is_first_process, process_group, under_torchrun
 
 if TYPE_CHECKING:
+    from hgmf.cli.folder import RunFolder
     from hgmf.data import MultimodalData
     from hgmf.estimators.estimator import HGMFEstimator
     from hgmf.evaluation import Assessment
 
-RESULTS = MODEL, PREDICTIONS, METRICS, EMBEDDINGS, REPORT = (
-    "model.hgmf",
-    "predictions.csv",
-    "metrics.json",
-    "embeddings.csv",
-    "report.html",
-)
-CHECKPOINT = "training.checkpoint"
 DEMO_MISSING, DEMO_LABELLED = 0.5, 0.1
-_TASKS = {
-    "multiclass": "classification",
-    "multilabel": "multi-label classification",
-    "regression": "regression",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,54 +44,77 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", action=argparse.BooleanOptionalAction, default=True, help=f"write {REPORT} (the default)"
     )
-    add_baseline_argument(parser)
+    parser.add_argument(
+        "--folds",
+        type=int,
+        metavar="K",
+        help="without test labels, score by K refits; 0 for none (default: five, or fewer on large data)",
+    )
+    add_comparison_arguments(parser)
+    add_coverage_argument(parser)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Trains, and writes the results. After Ctrl-C, those are of the best model so far."""
-    import torch
+    from hgmf.cli.folder import run_folder
 
-    first, checkpoint = is_first_process(), args.out / CHECKPOINT
-    resumes = first and prepare_folder(checkpoint, RESULTS, args.overwrite)
-    data, notes = _read(args)
-    model, text = make_model(args, data), read_side_text(args, data)
-    if first:
-        print(*notes, _describe(model, data), sep="\n")
-        print("Resuming the unfinished run." if resumes else "Training.", flush=True)
+    if not is_first_process():
+        data = _read(args)[0]
+        _fit(make_model(args, data), data, read_side_text(args, data), args.out / TRAINING.checkpoint)
+        return
+    wanted = [MODEL, PREDICTIONS] + [EMBEDDINGS] * args.embeddings + [REPORT] * args.report
+    with run_folder(args.out, TRAINING, wanted, args.overwrite, args.data) as folder:
+        _train(args, folder)
 
-    interrupted = False
-    with process_group(str(model.device)) as device:
-        try:
-            model.set_params(
-                device=device, checkpoint=checkpoint, distributed=torch.distributed.is_initialized()
-            ).fit(data, text=text)
-        except KeyboardInterrupt:
-            if not hasattr(model, "model_"):
-                raise
-            interrupted = True
-        except (ValueError, ImportError):
-            if first and not resumes:  # Or it would stand in the way of the corrected command.
-                checkpoint.unlink(missing_ok=True)
-            raise
-    if first:
-        _write(args, model, data, notes, interrupted)
-    if interrupted:
+
+def _train(args: argparse.Namespace, folder: "RunFolder") -> None:
+    from hgmf.evaluation.assessing import check_folds
+    from hgmf.evaluation.workers import check_jobs
+
+    check_folds(args.folds)
+    check_jobs(args.jobs)
+    data, hidden = _read(args)
+    model, text, resumes = make_model(args, data), read_side_text(args, data), folder.checkpoint.exists()
+    notes = [f"Note: {note}" for note in data.notes] + hidden
+    print(*notes, _describe(model, data), sep="\n")
+    print("Resuming the unfinished run." if resumes else "Training.", flush=True)
+    try:
+        finished = _fit(model, data, text, folder.checkpoint)
+    except (ValueError, ImportError):
+        if not resumes:  # Or it would stand in the way of the corrected command.
+            folder.checkpoint.unlink(missing_ok=True)
+        raise
+    for note in model.notes_:
+        notes.append(f"Note: {note}")
+        print(notes[-1])
+    if not _write(args, folder, model, data, text, notes, finished):
         raise KeyboardInterrupt(
             "The best model so far is saved. The same command, without --overwrite, resumes."
         )
-    if first:
-        checkpoint.unlink()
+    folder.checkpoint.unlink()
+
+
+def _fit(model: "HGMFEstimator", data: "MultimodalData", text: Any, checkpoint: Path) -> bool:
+    """Returns whether training ran to its end. If not, the model is the best so far."""
+    with process_group(str(model.device)) as device:
+        model.set_params(device=device, checkpoint=checkpoint, distributed=under_torchrun())
+        try:
+            model.fit(data, text=text)
+        except KeyboardInterrupt:
+            if not hasattr(model, "model_"):
+                raise
+            return False
+    return True
 
 
 def _read(args: argparse.Namespace) -> tuple["MultimodalData", list[str]]:
-    """The data, and what the user should know of it. Only a bundled set has anything hidden."""
+    """The data, and a note of what was hidden in it, which only a bundled set has."""
     from hgmf.data import hide_cells
     from hgmf.data.reading import BUNDLED
     from hgmf.evaluation import with_test_split
 
-    data = read_data(args)
-    notes = [f"Note: {note}" for note in data.notes]
+    data, notes = read_data(args), []
     if args.data in BUNDLED:
         data = hide_cells(data, DEMO_MISSING if data.shape[1] > 1 else 0, args.seed)
         data = with_test_split(data, DEMO_LABELLED, args.seed)
@@ -113,59 +132,87 @@ def _describe(model: "HGMFEstimator", data: "MultimodalData") -> str:
 
     task, y = labels_for(model, data)
     taught = is_labelled(y) & ~in_split(data, "test")
-    goal = f" into {y[taught].nunique():,} classes" if task == "multiclass" else ""
     return (
         f"Data: {len(data):,} samples, {data.shape[1]} modalities, {1 - data.present.mean():.0%} of cells"
-        f" absent, {taught.sum():,} labels to learn from.\nTask: {_TASKS[task]}{goal}."
+        f" absent, {taught.sum():,} labels to learn from.\nTask: {task.scorer(names=()).describe(y[taught])}."
     )
 
 
 def _write(
     args: argparse.Namespace,
+    folder: "RunFolder",
     model: "HGMFEstimator",
     data: "MultimodalData",
+    text: Any,
     notes: list[str],
-    interrupted: bool,
-) -> None:
-    from hgmf.cli import outputs
+    finished: bool,
+) -> bool:
+    """Saves the model before anything is refitted, then the rest. Returns whether Ctrl-C spared the run."""
+    from hgmf.cli import outputs, tables
     from hgmf.evaluation import assess
 
-    model.save(args.out / MODEL)
-    for name in RESULTS[1:]:  # What described an earlier model must not outlive it.
-        (args.out / name).unlink(missing_ok=True)
-    outputs.write_csv(outputs.prediction_table(model, data, model.beliefs_), args.out / PREDICTIONS)
-    if args.embeddings:
-        outputs.write_csv(outputs.embedding_table(model, data), args.out / EMBEDDINGS)
-    assessment = assess(model, data, () if interrupted else args.baselines)
     record: dict[str, Any] = {
         "data": args.data,
-        "task": assessment.task,
+        "task": model.task_.kind,
         "protocol": "transductive",
-        "scored_on": assessment.scored_on,
-        "interrupted": interrupted,
-        "notes": [" ".join(note.split()) for note in (*notes, *assessment.notes)],
+        "notes": [" ".join(note.split()) for note in notes],
         "seed": args.seed,
         "settings": model.settings_ | {"checkpoint": None},
         "versions": outputs.versions(),
-        "metrics": assessment.scores,
     }
-    outputs.write_json(record, args.out / METRICS)
-    print(f"\n{assessment}\n", flush=True)
-    if args.report and not interrupted:
-        _write_report(model, data, args.out / REPORT, assessment, args.debug)
-    written = [name for name in RESULTS if (args.out / name).exists()]
-    print(f"Wrote {', '.join(written)} in {args.out}")
+    model.save(folder.stage(MODEL))
+    folder.publish(record | {"interrupted": True})
+    assessment = None
+    try:
+        with _optional("the model was not scored", args.debug):
+            baselines, folds = (args.baselines, args.folds) if finished else ((), 0)
+            assessment = assess(model, data, baselines, folds=folds, text=text, n_jobs=args.jobs)
+            print(f"\n{assessment}\n", flush=True)
+        if args.report and finished:
+            with _optional(f"{REPORT} was not written", args.debug):
+                _write_report(model, data, folder.stage(REPORT), assessment)
+    except KeyboardInterrupt:
+        finished = False
+    outputs.write_csv(
+        tables.training_table(model, data, assessment, args.coverage), folder.stage(PREDICTIONS)
+    )
+    if args.embeddings:
+        outputs.write_csv(tables.embedding_table(model.embedding_, data), folder.stage(EMBEDDINGS))
+    folder.publish(record | {"interrupted": not finished} | _scores(assessment, record["notes"]))
+    print(folder.summary())
+    return finished
+
+
+def _scores(assessment: "Assessment | None", notes: list[str]) -> dict[str, Any]:
+    if assessment is None:
+        return {"metrics": []}
+    return {
+        "scored_on": assessment.scored_on,
+        "notes": notes + assessment.notes,
+        "verdicts": assessment.verdicts,
+        "metrics": assessment.scores,
+        "gains": assessment.gains,
+        "by_class": assessment.by_class,
+    }
 
 
 def _write_report(
-    model: "HGMFEstimator", data: "MultimodalData", path: Path, assessment: "Assessment", debug: bool
+    model: "HGMFEstimator", data: "MultimodalData", path: Path, assessment: "Assessment | None"
 ) -> None:
-    """The other results are written by now, so a failure here is only a warning."""
-    try:
-        from hgmf.report.page import write_report
+    from hgmf.report.page import write_report
 
-        write_report(model, data, path, assessment.tables())
+    if assessment is None:
+        write_report(model, data, path)
+    else:
+        write_report(model, data, path, assessment.tables(), assessment.verdicts + assessment.notes)
+
+
+@contextmanager
+def _optional(loss: str, debug: bool) -> Iterator[None]:
+    """Turns a failure into a warning, so that it does not cost the other results."""
+    try:
+        yield
     except Exception as error:
         if debug:
             raise
-        warnings.warn(f"{path.name} was not written, but the other results were: {error!r}", stacklevel=1)
+        warnings.warn(f"{loss}, but the other results are kept: {error!r}", stacklevel=1)

@@ -1,5 +1,5 @@
+from .assessing import assess as assess
 from .assessment import Assessment as Assessment
-from .assessment import assess as assess
 from .baseline import Baseline as Baseline
 from .evaluation import Evaluation as Evaluation
 from .metrics import score as score

@@ -43,7 +43,7 @@ class Condition(NamedTuple):
         else:
             hide = _HIDERS[self.failure]
             present[struck] = hide(data[struck], self.level, seed, mechanism=self.variant).present
-        rows = rows[present.any(1)]
+        rows = rows[present.any(1) | bool(data.links)]
         return data[rows].hide(present[rows]), rows
 
 

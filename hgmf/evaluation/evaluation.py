@@ -1,18 +1,21 @@
 """The results of a sweep, as tables."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from hgmf.evaluation.choices import PROTOCOLS
-from hgmf.evaluation.metrics import LOWER_IS_BETTER, check_metric
-from hgmf.evaluation.text import as_text, with_spread
+from hgmf.evaluation.choices import MODEL, PROTOCOLS
+from hgmf.evaluation.intervals import LEVEL, Jackknife
+from hgmf.evaluation.study import Predicted, Study
+from hgmf.evaluation.text import as_text, recall_table, with_interval, with_spread
+from hgmf.evaluation.verdicts import verdicts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MODEL = "hgmf"
 CONDITION = ["protocol", "failure", "variant", "level"]
 RUN = [*CONDITION, "method", "split"]
 SIZES = ["absent_cells", "incomplete_samples", "samples"]
@@ -36,21 +39,35 @@ class Evaluation:
     """What :func:`hgmf.evaluate` returns. Print it for a summary.
 
     Attributes:
-        task: ``"multiclass"``, ``"multilabel"`` or ``"regression"``.
-        modalities: The data's modalities.
+        study: The samples, their groups and the task's scorer.
         settings: The kind of split, the seed, the model's parameters and the like.
         runs: The metrics of each protocol, failure, method, split and group of test samples.
+        predicted: The forecasts of the data as given, by protocol, method and split.
+        reuse: How far the splits score each other's training labels, which widens the intervals.
+        notes: Sentences on the groups, and on what the scores do not show.
     """
 
-    task: str
-    modalities: list[str]
+    study: Study
     settings: dict[str, Any]
     runs: pd.DataFrame
+    predicted: dict[str, dict[str, dict[str, Predicted]]]
+    reuse: float
+    notes: list[str]
+
+    @property
+    def task(self) -> str:
+        """``"multiclass"``, ``"multilabel"``, ``"regression"`` or ``"survival"``."""
+        return self.study.task
+
+    @property
+    def modalities(self) -> list[str]:
+        """The data's modalities."""
+        return self.study.data.names
 
     @property
     def metrics(self) -> list[str]:
-        """The names of the task's metrics."""
-        return self.runs.columns.drop([*RUN, *SIZES, "by", "group"]).tolist()
+        """The names of the task's metrics, the main one first."""
+        return list(self.study.scorer.metric_names)
 
     def summary(self, by: str | None = "overall") -> pd.DataFrame:
         """Each metric's mean over the splits, and its standard deviation as ``<metric>_sd``.
@@ -71,20 +88,49 @@ class Evaluation:
         """The model's ``gain`` over each other method on the same splits, and its ``wins`` and ``losses``.
 
         A positive gain favours the model, for an error too. The metric is by default the task's main one.
+        On the data as given, ``low`` and ``high`` bound a 95% interval that keeps groups whole.
         """
         metric = self._metric(metric)
         overall = self.runs[self.runs["by"] == "overall"]
         own = overall["method"] == MODEL
         pairs = overall[~own].merge(overall[own], on=[*CONDITION, "split"], suffixes=("", "_own"))
-        gain = (pairs[f"{metric}_own"] - pairs[metric]) * (-1 if metric in LOWER_IS_BETTER else 1)
+        gain = (pairs[f"{metric}_own"] - pairs[metric]) * (-1 if metric in self.study.scorer.errors else 1)
         pairs = pairs.assign(gain=gain, wins=gain > 0, losses=gain < 0)
-        return pairs.groupby([*CONDITION, "method"], sort=False, as_index=False).agg(
+        table = pairs.groupby([*CONDITION, "method"], sort=False, as_index=False).agg(
             gain=("gain", "mean"),
             gain_sd=("gain", "std"),
             wins=("wins", "sum"),
             losses=("losses", "sum"),
             splits=("gain", "count"),
         )
+        bounds = self._gains[self._gains["metric"] == metric].rename(columns={"over": "method"})
+        bounds = bounds[["protocol", "method", "low", "high"]].assign(failure="none")
+        return table.merge(bounds, how="left", on=["protocol", "failure", "method"])
+
+    def predictions(self) -> pd.DataFrame:
+        """Each test sample's prediction and label on the data as given, by protocol, method and split.
+
+        Over the folds of one cross-validation, these are the out-of-fold predictions of every sample.
+        """
+        tables = {
+            (protocol, method, split): self.study.table(*predicted)
+            for protocol, methods in self.predicted.items()
+            for method, splits in methods.items()
+            for split, predicted in splits.items()
+        }
+        return pd.concat(tables, names=["protocol", "method", "split"]).reset_index()
+
+    def by_class(self) -> pd.DataFrame:
+        """Each class's ``recall``, ``precision`` and ``auprc`` over all splits, on the data as given."""
+        tables = {protocol: self.study.by_class(self._pooled(protocol)) for protocol in self.predicted}
+        return pd.concat(tables, names=["protocol"]).reset_index("protocol").reset_index(drop=True)
+
+    def verdicts(self, metric: str | None = None) -> list[str]:
+        """Says whether the model's lead over each method is real, under the first protocol."""
+        pooled = self._pooled(self._protocol)
+        judged = [metric] if metric else self.study.scorer.judged(self.study.truth(pooled[MODEL].rows))
+        gains = self._gains[self._gains["protocol"] == self._protocol]
+        return verdicts(gains, judged, self.study.by_class(pooled))
 
     def plot(self, metric: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draws a metric against the missing rate, with a band of one standard deviation."""
@@ -101,13 +147,15 @@ class Evaluation:
         tables = {"The data as given": scores[["protocol", "method"]].assign(**spread)}
         gains = self.comparison(metric).query("failure == 'none'")
         if len(gains):
-            tables[f"{MODEL}'s gain in {metric} on the same splits (positive is better)"] = (
-                gains.assign(gain=with_spread(gains, "gain", "+"))
+            tables[f"{MODEL}'s gain in {metric}, with {LEVEL:.0%} intervals (positive is better)"] = (
+                gains.assign(gain=with_interval(gains["gain"], gains["low"], gains["high"], "+"))
                 .rename(columns={"method": "over"})
                 .loc[:, ["protocol", "over", "gain", "wins", "losses"]]
             )
 
-        protocol = scores["protocol"].iloc[0]
+        protocol = self._protocol
+        for title, table in recall_table(self.study.by_class(self._pooled(protocol))).items():
+            tables[f"{title} ({protocol}, over all splits)"] = table.reset_index()
         patterns = summary[given & (summary["by"] == "pattern") & (summary["protocol"] == protocol)]
         wide = self._by_method(
             patterns.assign(modalities=self._short(patterns["group"])), "modalities", metric
@@ -131,17 +179,35 @@ class Evaluation:
         return tables
 
     def to_text(self, metric: str | None = None) -> str:
-        """The protocols and the tables, for a terminal."""
+        """The protocols, the tables and the verdicts, for a terminal."""
         splits = _SPLITS[self.settings["splits"]].format(**self.settings)
         notes = [f"Mean ± standard deviation over {self.runs['split'].nunique()} {splits}."]
         notes += [f"{name.capitalize()}: {PROTOCOLS[name]}." for name in self.runs["protocol"].unique()]
-        return as_text(notes, self.tables(metric))
+        return as_text([*notes, *self.notes], self.tables(metric), self.verdicts(metric))
 
     def __repr__(self) -> str:
         return self.to_text()
 
+    @property
+    def _protocol(self) -> str:
+        return next(iter(self.predicted))
+
+    @cached_property
+    def _gains(self) -> pd.DataFrame:
+        tables = []
+        for protocol, methods in self.predicted.items():
+            parts = {name: list(splits.values()) for name, splits in methods.items()}
+            tables.append(Jackknife(self.study, parts, self.reuse).gains().assign(protocol=protocol))
+        return pd.concat(tables)
+
+    def _pooled(self, protocol: str) -> dict[str, Predicted]:
+        return {
+            method: Predicted(*map(np.concatenate, zip(*splits.values())))
+            for method, splits in self.predicted[protocol].items()
+        }
+
     def _metric(self, metric: str | None) -> str:
-        return check_metric(metric, self.task, self.settings["sentiment"])
+        return self.study.scorer.check_metric(metric)
 
     def _short(self, patterns: pd.Series) -> pd.Series:
         """Names a pattern by what it lacks, where that is a single modality of many."""

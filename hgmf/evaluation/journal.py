@@ -1,11 +1,15 @@
 """The file in which a sweep keeps its finished runs."""
 
+import base64
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-Records = list[dict[str, Any]]
+import numpy as np
+
+from hgmf.evaluation.study import Predicted
+from hgmf.evaluation.trial import Run
 
 
 class Journal:
@@ -18,7 +22,7 @@ class Journal:
 
     def __init__(self, path: str | os.PathLike[str] | None, fingerprint: str) -> None:
         self.path = None if path is None else Path(path)
-        self.runs: dict[tuple[Any, ...], Records] = {}
+        self.runs: dict[tuple[Any, ...], Run] = {}
         self._header = json.dumps({"hgmf evaluation": fingerprint}).encode()
         if self.path is None:
             return
@@ -28,15 +32,24 @@ class Journal:
         if content and lines[:1] != [self._header]:
             raise ValueError(f"{path} is the checkpoint of other data or settings: delete it to start afresh")
         try:
-            self.runs = {tuple(name): records for name, records in map(json.loads, lines[1:])}
+            for name, records, predicted in map(json.loads, lines[1:]):
+                self.runs[tuple(name)] = Run(records, predicted and _decode(*predicted))
         except (ValueError, TypeError) as error:
             raise ValueError(f"{path} is damaged: delete it to start afresh") from error
         os.truncate(self.path, len(content) - len(torn))
 
-    def add(self, name: tuple[Any, ...], records: Records) -> None:
+    def add(self, name: tuple[Any, ...], run: Run) -> None:
         """Keeps a finished run."""
         if self.path is not None:
+            line = json.dumps([name, run.records, run.predicted and _encode(run.predicted)]).encode()
             with self.path.open("ab") as file:
-                lines = [self._header] * (file.tell() == 0) + [json.dumps([name, records]).encode()]
-                file.write(b"\n".join(lines) + b"\n")
-        self.runs[name] = records
+                file.write(b"\n".join([self._header] * (file.tell() == 0) + [line]) + b"\n")
+        self.runs[name] = run
+
+
+def _encode(predicted: Predicted) -> tuple[list[int], str]:
+    return predicted.rows.tolist(), base64.b64encode(predicted.forecast.astype("<f8").tobytes()).decode()
+
+
+def _decode(rows: list[int], forecast: str) -> Predicted:
+    return Predicted(np.array(rows), np.frombuffer(base64.b64decode(forecast), "<f8").reshape(len(rows), -1))

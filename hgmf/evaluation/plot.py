@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from hypergraph.palette import COLOURS, INK, MARKERS
+from hypergraph import palette
 from hypergraph.plot.canvas import canvas, legend
 
 _RATES = {"cells": ("absent_cells", "cells absent"), "samples": ("incomplete_samples", "samples incomplete")}
@@ -24,7 +24,7 @@ def plot_rates(summary: pd.DataFrame, metric: str, failures_in: str, ax: Axes | 
         raise ValueError("there is no missing rate to plot: set missing_cells or missing_samples")
     ax, curves = canvas(ax, 8.5, 4.4), failing.groupby(_CURVE, sort=False)
     styles: dict[str, dict[str, Any]] = {
-        method: {"color": COLOURS[number], "marker": MARKERS[number], "markersize": 5}
+        method: palette.style(number) | {"markersize": 5}
         for number, method in enumerate(summary["method"].unique())
     }
     entries, protocols = list(styles.items()), failing["protocol"].unique()
@@ -36,7 +36,7 @@ def plot_rates(summary: pd.DataFrame, metric: str, failures_in: str, ax: Axes | 
             ax.plot(x, mean, linestyle=line, zorder=10 - depth, **style)
             ax.fill_between(x, mean - spread, mean + spread, color=style["color"], alpha=0.12, linewidth=0)
         name = f"{meaning}, {mechanism}" + f", {protocol}" * (len(protocols) > 1)
-        entries.append((name, {"color": INK, "linestyle": line}))
+        entries.append((name, {"color": palette.INK, "linestyle": line}))
     meanings = " or ".join(_RATES[failure][1] for failure in failing["failure"].unique())
     ax.set(xlabel=f"share of {meanings}", ylabel=metric.replace("_", " "))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -1,14 +1,18 @@
 """Which samples are kept for testing."""
 
+from collections.abc import Iterator
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from hgmf.data.groups import find_groups
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
 from hgmf.evaluation.choices import SPLITS
-from hgmf.tasks import Labels
+from hgmf.tasks.scoring.classes import MulticlassScorer
+from hgmf.tasks.scoring.scorer import Scorer
 from hypergraph.samples.conversion import describe_row
 
 
@@ -32,81 +36,105 @@ def choose_splits(data: MultimodalData, kind: str) -> str:
         raise ValueError(f"splits must be one of {SPLITS}, not {kind!r}")
     if kind != "auto":
         return kind
-    return "given" if in_split(data, "test").any() else "grouped" if "group" in data.meta else "stratified"
+    tested = in_split(data, "test") & is_labelled(data.y)
+    return "given" if tested.any() else "grouped" if "group" in data.meta else "stratified"
 
 
 def make_splits(
-    data: MultimodalData, y: Labels, kind: str, repeats: int, labelled: float, seed: int, classes: bool
+    data: MultimodalData, scorer: Scorer, kind: str, repeats: int, labelled: float, seed: int
 ) -> list[Split]:
-    """Makes the splits of a sweep. The arguments are those of :func:`hgmf.evaluate`.
-
-    With ``classes``, a stratified split trains on at least one sample of each value of ``y``.
-    """
+    """Makes the splits of a sweep. The arguments are those of :func:`hgmf.evaluate`."""
     if repeats < 1:
         raise ValueError(f"repeats must be at least 1, not {repeats}")
     if not 0 < labelled < 1:
         raise ValueError(f"labelled is a share between 0 and 1, not {labelled}")
-    known, splits = is_labelled(y), []
-    for repeat in range(repeats):
-        name, own_seed = f"repeat {repeat + 1}", seed + repeat
-        if kind == "domain":
-            domains = _column(data, "domain", known)
-            tests = {
-                f"{domain}, {name}": domains.isin([domain]).to_numpy() for domain in domains[known].unique()
-            }
-        elif kind == "grouped":
-            tests = {name: _grouped(_column(data, "group", known), known, labelled, own_seed)}
-        elif kind == "given":
-            tests = {name: in_split(data, "test")}
-        else:
-            tests = {name: _stratified(y, labelled, own_seed, classes)}
-        splits += [Split(title, test, own_seed) for title, test in tests.items()]
-    for split in splits:
-        for side, rows in (("test", split.test), ("training", ~split.test)):
-            if not (rows & known).any():
-                raise ValueError(f"the {kind} split has no labelled {side} samples")
+    known = is_labelled(data.y)
+    if kind == "domain":
+        domains = _domains(data, known)
+        tests = [{f"{name}, ": domains.isin([name]).to_numpy() for name in domains[known].unique()}] * repeats
+    elif kind == "given":
+        tests = [{"": in_split(data, "test")}] * repeats
+    else:
+        groups = _groups(data) if kind == "grouped" else np.arange(len(data))
+        tests = [
+            {"": test} for test in islice(_repeated_folds(data, scorer, groups, labelled, seed), repeats)
+        ]
+    splits = [
+        Split(f"{title}repeat {repeat + 1}", test, seed + repeat)
+        for repeat, named in enumerate(tests)
+        for title, test in named.items()
+    ]
+    splits = [split for split in splits if (split.test & known).any()]
+    if not splits:
+        raise ValueError(f"the {kind} split has no labelled test samples")
+    if not all((~split.test & known).any() for split in splits):
+        raise ValueError(f"the {kind} split has no labelled training samples")
     return splits
+
+
+def deal_folds(
+    data: MultimodalData, scorer: Scorer, groups: np.ndarray, labelled: float, seed: int
+) -> list[np.ndarray]:
+    """As many disjoint test sides as fit, each of whole groups and spread evenly over the labels.
+
+    Each leaves the share ``labelled`` of the groups with labels to train on, and among them every class.
+    """
+    known = is_labelled(data.y)
+    y = data.y[known]  # type: ignore[index]
+    units, unit = np.unique(groups[known], return_inverse=True)
+    stratum = np.bincount(unit, scorer.strata(y)) / np.bincount(unit)
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(units))
+    order = order[stratum[order].argsort(kind="stable")]
+    # Systematic sampling: the units step around a circle, of which each fold takes an equal arc.
+    arc = max(1 - labelled, 1 / len(units))
+    fold = ((-rng.random() - np.arange(len(units)) * arc) % 1 / arc).astype(int)
+    essentials, tests = scorer.essentials(y), []
+    for number in range(int(1 / arc + 1e-9)):
+        tested = np.isin(unit, order[fold == number])
+        untaught = ~np.isin(essentials, essentials[~tested])
+        teachers = unit[untaught][np.unique(essentials[untaught], return_index=True)[1]]
+        tests.append(np.isin(groups, units[np.setdiff1d(unit[tested], teachers)]))
+    return tests
 
 
 def with_test_split(data: MultimodalData, labelled: float, random_state: int = 0) -> MultimodalData:
     """Marks a share of each class as ``"train"`` and the other labelled samples as ``"test"``.
+
+    Groups that the data names stay whole.
 
     Example:
         >>> data = MultimodalData({"a": np.ones((4, 1))}, y=["x", "x", "y", "y"])
         >>> with_test_split(data, 0.5).meta["split"].value_counts().tolist()
         [2, 2]
     """
-    (split,) = make_splits(data, data.y, "stratified", 1, labelled, random_state, classes=True)
+    scorer = MulticlassScorer.of(data.y[is_labelled(data.y)])  # type: ignore[index]
+    kind = "grouped" if "group" in data.meta else "stratified"
+    (split,) = make_splits(data, scorer, kind, 1, labelled, random_state)
     return MultimodalData(data, meta=data.meta.assign(split=np.where(split.test, "test", "train")))
 
 
-def _stratified(y: Labels, share: float, seed: int, classes: bool) -> np.ndarray:
-    """Trains on evenly spaced samples in the order of their labels, which suits any task and rare classes."""
-    rng = np.random.default_rng(seed)
-    test = is_labelled(y).copy()
-    table = pd.DataFrame(y).reset_index(drop=True).iloc[rng.permutation(np.flatnonzero(test))]
-    table = table.sort_values(list(table.columns), kind="stable")
-    count = max(1, round(share * len(table)))
-    test[table.index[((np.arange(count) + rng.random()) * len(table) / count).astype(int)]] = False
-    if classes:
-        untaught = ~y.isin(y[~test]).to_numpy()
-        test[table[untaught[table.index]].drop_duplicates().index] = False
-    return test
+def _repeated_folds(
+    data: MultimodalData, scorer: Scorer, groups: np.ndarray, labelled: float, seed: int
+) -> Iterator[np.ndarray]:
+    for repeat in count():
+        yield from deal_folds(data, scorer, groups, labelled, seed + repeat)
 
 
-def _grouped(groups: pd.Series, known: np.ndarray, share: float, seed: int) -> np.ndarray:
-    names = groups[known].unique()
-    count = min(max(1, round(share * len(names))), len(names) - 1)
-    return groups.isin(np.random.default_rng(seed).permutation(names)[count:]).to_numpy()
+def _groups(data: MultimodalData) -> np.ndarray:
+    if "group" not in data.meta:
+        raise ValueError("this kind of split needs each sample's group: set group to its column")
+    codes = find_groups(data)[0]
+    return np.arange(len(data)) if codes is None else codes
 
 
-def _column(data: MultimodalData, role: str, known: np.ndarray) -> pd.Series:
-    if role not in data.meta:
-        raise ValueError(f"this kind of split needs each sample's {role}: set {role} to its column")
-    column = data.meta[role]
+def _domains(data: MultimodalData, known: np.ndarray) -> pd.Series:
+    if "domain" not in data.meta:
+        raise ValueError("this kind of split needs each sample's domain: set domain to its column")
+    column = data.meta["domain"]
     lacking = column.isna().to_numpy() & known
     if lacking.any():
-        raise ValueError(f"{describe_row(int(lacking.argmax()), data.ids)} has a label but no {role}")
+        raise ValueError(f"{describe_row(int(lacking.argmax()), data.ids)} has a label but no domain")
     if column[known].nunique() < 2:
-        raise ValueError(f"this kind of split needs at least two {role}s with labels")
+        raise ValueError("this kind of split needs at least two domains with labels")
     return column

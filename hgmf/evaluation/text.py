@@ -6,15 +6,17 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 WIDTH = 100
+SHOWN_CLASSES = 12
 
 
-def as_text(notes: Iterable[str], tables: Mapping[str, pd.DataFrame]) -> str:
-    """The notes as a paragraph, then each table under its title."""
+def as_text(notes: Iterable[str], tables: Mapping[str, pd.DataFrame], verdicts: Iterable[str] = ()) -> str:
+    """The notes as a paragraph, then each table under its title, then each verdict."""
     blocks = [
         f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format, na_rep='-')}"
         for title, table in tables.items()
     ]
-    return "\n\n".join([textwrap.fill(" ".join(notes), WIDTH), *blocks])
+    closing = "\n".join(textwrap.fill(verdict, WIDTH, subsequent_indent="  ") for verdict in verdicts)
+    return "\n\n".join(filter(None, [textwrap.fill(" ".join(notes), WIDTH), *blocks, closing]))
 
 
 def with_spread(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
@@ -23,3 +25,27 @@ def with_spread(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
         "-" if pd.isna(mean) else f"{mean:{sign}.3f}" + ("" if pd.isna(spread) else f" ± {spread:.3f}")
         for mean, spread in zip(table[column], table[f"{column}_sd"])
     ]
+
+
+def with_interval(values: pd.Series, lows: pd.Series, highs: pd.Series, sign: str = "") -> list[str]:
+    """Each value with its interval, where those are defined."""
+    return [
+        "-"
+        if pd.isna(value)
+        else f"{value:{sign}.3f}" + ("" if pd.isna(low) else f" ({low:{sign}.3f} to {high:{sign}.3f})")
+        for value, low, high in zip(values, lows, highs)
+    ]
+
+
+def recall_table(by_class: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each method's recall of each class, or of those that the first method recalls worst, by its title."""
+    if by_class.empty:
+        return {}
+    methods = dict(list(by_class.groupby("method", sort=False)))
+    wide = next(iter(methods.values())).set_index("class")[["samples"]]
+    wide = wide.assign(**{name: rows["recall"].to_numpy() for name, rows in methods.items()})
+    wide = wide[wide["samples"] > 0]
+    if len(wide) <= SHOWN_CLASSES:
+        return {"Recall by class": wide}
+    title = f"Recall by class, the worst {SHOWN_CLASSES} of {len(wide):,}"
+    return {title: wide.nsmallest(SHOWN_CLASSES, next(iter(methods)))}

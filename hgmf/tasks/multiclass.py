@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hgmf.data.limits import MAX_CLASSES, MAX_EVIDENCE, check_limit
 from hgmf.tasks.labels import log_weights, need_labels, refuse, where
+from hgmf.tasks.scoring.classes import MulticlassScorer
 from hgmf.tasks.task import Task
 
 
@@ -18,6 +19,7 @@ class Multiclass(Task):
     """Targets are one-hot, and scores are logits."""
 
     kind = "multiclass"
+    scorer = MulticlassScorer
     exclusive = True
 
     @classmethod

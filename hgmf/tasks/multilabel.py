@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hgmf.tasks.labels import log_weights, numbers, refuse
+from hgmf.tasks.scoring.classes import MultilabelScorer
 from hgmf.tasks.task import Task
 
 
@@ -16,6 +17,7 @@ class Multilabel(Task):
     """Targets are 0 or 1, and scores are logits."""
 
     kind = "multilabel"
+    scorer = MultilabelScorer
 
     @classmethod
     def code(cls, y: pd.DataFrame, class_weight: Any = None) -> tuple[Self, Tensor]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hgmf.tasks.labels import Labels, numbers
+from hgmf.tasks.scoring.numbers import RegressionScorer
 from hgmf.tasks.task import Task
 
 MIN_VARIANCE = 1e-3
@@ -17,6 +18,7 @@ class Regression(Task):
     """Targets are standardised, and the loss is the squared error."""
 
     kind = "regression"
+    scorer = RegressionScorer
     continuous = True
     sharpness = 1.0
     term_spread = 0.7  # Estimates of one number overlap more than votes for a class do.

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hgmf.nn.likelihood import Likelihood
 from hgmf.part import Part
+from hgmf.tasks.scoring.scorer import Scorer
 
 
 class Task(Likelihood, Part):
@@ -25,10 +26,12 @@ class Task(Likelihood, Part):
         vote_share: How much of a vote is the voters' belief; the rest is the mean belief.
 
     Attributes:
+        scorer: Its metrics, baselines and tables.
         sharpness: The prior change in a score for a unit change in the belief.
         term_spread: The prior deviation of the log of one modality's weight from that of the others.
     """
 
+    scorer: ClassVar[type[Scorer]]
     sharpness: ClassVar[float] = 6.0
     term_spread: ClassVar[float] = 0.35
 

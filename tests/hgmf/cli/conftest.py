@@ -5,6 +5,14 @@ import pytest
 from hgmf.cli import main
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_process():
+    """However slow the machine, refits stay in this process, where the tests' patches hold."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hgmf.evaluation.workers.WARM_UP_SECONDS", float("inf"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def datasets():
     return Path(__file__).parents[3] / "datasets"

@@ -6,17 +6,24 @@ import pandas as pd
 
 from hgmf.evaluation.trial import Trial
 
-QUICK = ("--num-layers", 0, "--repeats", 2, "--subsets", "none")
+QUICK = ("--num-layers", 0, "--repeats", 2, "--subsets", "none", "--baselines", "late-fusion", "--jobs", 1)
 
 
-def test_the_defaults_compare_three_methods_and_fail_each_modality(hgmf, omics, tmp_path):
-    printed = hgmf("evaluate", omics, "--repeats", 1, "--out", tmp_path).out
+def test_the_defaults_compare_six_methods_and_fail_each_modality(hgmf, omics, tmp_path):
+    printed = hgmf("evaluate", omics, "--repeats", 1, "--jobs", 1, "--out", tmp_path).out
     assert all(words in printed for words in ("Transductive:", "Inductive:", "by pattern", "all but rna"))
     summary, record = (
         pd.read_csv(tmp_path / "summary.csv"),
         json.loads((tmp_path / "evaluation.json").read_text()),
     )
-    assert summary["method"].unique().tolist() == ["hgmf", "hgmf, no graph", "late-fusion"]
+    assert summary["method"].unique().tolist() == [
+        "hgmf", "hgmf, no graph", "late-fusion", "selected-features", "boosted-trees", "majority class",
+    ]  # fmt: skip
+    assert len(record["verdicts"]) >= 5 and "Recall by class" in printed
+    assert (
+        len(pd.read_csv(tmp_path / "out_of_fold.csv"))
+        == summary.query("failure == 'none' and by == 'overall'")["samples"].sum()
+    )
     assert summary.query("failure == 'cells'")["level"].unique().tolist() == [0.4, 0.5, 0.6]
     assert len(record["summary"]) == len(summary) == len(pd.read_csv(tmp_path / "runs.csv"))
     assert plt.imread(tmp_path / "missing_rate.png").std() > 0
@@ -43,7 +50,7 @@ def test_ctrl_c_keeps_the_finished_runs(hgmf, refused, omics, tmp_path, monkeypa
     monkeypatch.setattr(Trial, "run", counted)
     assert "finished runs are kept" in refused(*command, tmp_path, status=130)
     hgmf(*command, tmp_path)
-    assert len(calls) == 8 + 1
+    assert len(calls) == 12 + 1
     assert "--overwrite" in refused(*command, tmp_path)
     hgmf(*command, tmp_path / "whole")
     assert (tmp_path / "runs.csv").read_text() == (tmp_path / "whole/runs.csv").read_text()

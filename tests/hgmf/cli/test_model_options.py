@@ -3,7 +3,7 @@ import argparse
 import numpy as np
 import pytest
 
-from hgmf import HGMFRegressor, MultimodalData, load
+from hgmf import HGMFRegressor, MultimodalData
 from hgmf.cli.model_options import add_model_arguments, make_model, read_side_text
 
 DATA = MultimodalData({"a": np.ones((3, 1))}, [1, 2, 2], ids=["007", "008", "009"])
@@ -62,5 +62,5 @@ def test_bad_side_text_is_refused_with_its_cause(tmp_path, flag, content, cause)
 def test_class_text_reaches_the_model(hgmf, omics, tmp_path):
     (tmp_path / "text.toml").write_text("alpha = 'first kind'\nbeta = 'second kind'\ngamma = 'third kind'")
     flags = ("--grounding", "self-supervised", "--class-text", tmp_path / "text.toml", "--max-epochs", 1)
-    hgmf("train", omics, "--out", tmp_path, "--num-layers", 0, "--no-report", *flags)
-    assert "second" in str(load(tmp_path / "model.hgmf").model_.memory)
+    hgmf("train", omics, "--out", tmp_path, "--num-layers", 0, "--no-report", "--folds", 0, *flags)
+    assert b"second" in (tmp_path / "model.hgmf").read_bytes()

@@ -1,13 +1,15 @@
 import csv
 import errno
+import io
 import json
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from hgmf import HGMFClassifier, HGMFRegressor
-from hgmf.cli import outputs
+from hgmf.cli import outputs, tables
 
 X = {"a": np.linspace(0, 1, 30)[:, None], "b": np.r_[np.nan, np.linspace(0, 1, 29)][:, None]}
 
@@ -24,14 +26,21 @@ def test_numbers_and_plain_text_are_left_alone():
     assert outputs.to_csv(table).split() == ["id,x", "007,-1", "-1.5,2", "a=b,3"]
 
 
+def test_a_terminal_that_translates_line_ends_does_not_double_them(monkeypatch):
+    with io.TextIOWrapper(io.BytesIO(), newline="\r\n", write_through=True) as windows:
+        monkeypatch.setattr(sys, "stdout", windows)
+        outputs.print_csv(pd.DataFrame({"x": [1]}))
+        assert windows.buffer.getvalue() == b"x\r\n1\r\n"
+
+
 def test_json_is_strict():
     record = {"table": pd.DataFrame({"x": [np.nan]}), "array": np.array([1, np.inf]), 3: np.int64(4)}
     assert json.loads(outputs.to_json(record)) == {"table": [{"x": None}], "array": [1, None], "3": 4}
 
 
 def test_a_full_disk_leaves_the_previous_file_whole(tmp_path, monkeypatch):
-    def fill(self, path, **_):
-        path.write_text("id,pre")
+    def fill(self, file, **_):
+        file.write("id,pre")
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / "t.csv").write_text("old")
@@ -43,7 +52,7 @@ def test_a_full_disk_leaves_the_previous_file_whole(tmp_path, monkeypatch):
 
 def test_a_multi_label_prediction_lists_its_labels():
     y = pd.DataFrame({"over_a_third": X["a"][:, 0] > 1 / 3, "over_half": X["a"][:, 0] > 0.5}).astype(int)
-    table = outputs.prediction_table(HGMFClassifier(num_layers=0, random_state=0).fit(X, y), X)
+    table = tables.prediction_table(HGMFClassifier(num_layers=0, random_state=0).fit(X, y), X)
     assert table.loc[[0, 29], ["id", "prediction", "modalities"]].to_numpy().tolist() == [
         [0, "", "a"],
         [29, "over_a_third|over_half", "a|b"],
@@ -53,6 +62,6 @@ def test_a_multi_label_prediction_lists_its_labels():
 def test_a_regression_has_a_column_per_output():
     y = pd.DataFrame({"up": X["a"][:, 0], "down": -X["a"][:, 0]})
     model = HGMFRegressor(num_layers=0, random_state=0).fit(X, y)
-    table = outputs.prediction_table(model, X)
+    table = tables.prediction_table(model, X)
     assert table.columns.tolist() == ["id", "prediction_up", "prediction_down", "modalities"]
     np.testing.assert_array_equal(table.iloc[:, 1:3], model.predict(X))

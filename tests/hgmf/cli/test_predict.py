@@ -38,7 +38,9 @@ def test_columns_are_matched_by_name_and_absent_modalities_are_named(hgmf, refus
         assert "'clinical', 'methylation'" in hgmf(*command, tmp_path / name).out
     assert (tmp_path / "usual").read_text() == (tmp_path / "turned").read_text()
     sample.iloc[:, :-1].to_csv(new / "rna.csv", index=False)
-    assert sample.columns[-1] in refused(*command, tmp_path / "short")
+    assert sample.columns[-1] in hgmf(*command, tmp_path / "short").err
+    sample.iloc[:, :3].to_csv(new / "rna.csv", index=False)
+    assert "rna" in refused(*command, tmp_path / "shorter")
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import silhouette_score
 
 from hgmf import load
 from hgmf.data import read
+from hgmf.evaluation.trial import Trial
 from hgmf.training import trainer
 
-QUICK = ("--num-layers", 0, "--no-report", "--baselines")
+QUICK = ("--num-layers", 0, "--no-report", "--folds", 0, "--baselines")
 
 
 def contents(folder):
@@ -45,12 +47,28 @@ def test_metrics_settings_seed_and_versions_are_recorded(trained):
     assert record["versions"]["numpy"] == np.__version__
     overall = {row["method"]: row["accuracy"] for row in record["metrics"] if row["by"] == "overall"}
     assert overall["hgmf"] > 0.75 and overall["late-fusion baseline"] > 0.75
-    assert "Scores on held-out samples (transductive)" in (trained / "report.html").read_text()
+    assert "Scores on out-of-fold samples (transductive)" in (trained / "report.html").read_text()
     assert not (trained / "training.checkpoint").exists()
 
 
+def test_the_written_predictions_of_labelled_samples_are_those_that_were_scored(trained):
+    table = predictions(trained).dropna(subset="label")
+    scored = json.loads((trained / "metrics.json").read_text())["metrics"][0]
+    assert (len(table), (table["prediction"] == table["label"]).mean()) == (80, scored["accuracy"])
+    assert scored["accuracy_low"] < scored["accuracy"] < scored["accuracy_high"] <= 1
+
+
+def test_random_labels_show_in_no_prediction_and_no_embedding(hgmf, tmp_path):
+    y = np.arange(100) % 2
+    np.savez(tmp_path / "noise.npz", a=np.random.default_rng(3).normal(size=(100, 60)), y=y)
+    hgmf("train", tmp_path / "noise.npz", "--out", tmp_path, "--no-report", "--folds", 0, "--embeddings")
+    assert (predictions(tmp_path)["prediction"] == y).mean() < 0.65
+    embeddings = pd.read_csv(tmp_path / "embeddings.csv", index_col="id")
+    assert abs(silhouette_score(embeddings, y)) < 0.1
+
+
 def test_a_table_of_images_and_captions_trains_and_predicts(hgmf, parts, datasets, tmp_path):
-    hgmf("train", *parts, "--max-epochs", 30, "--out", tmp_path)
+    hgmf("train", *parts, "--max-epochs", 30, "--folds", 0, "--out", tmp_path)
     hgmf("predict", tmp_path / "model.hgmf", datasets / "parts.toml", "--out", tmp_path / "new.csv")
     truth = pd.read_csv(datasets / "parts/samples.csv", index_col="id")
     new = pd.read_csv(tmp_path / "new.csv", index_col="id")
@@ -81,7 +99,8 @@ def test_changing_test_labels_changes_no_prediction(hgmf, table, tmp_path):
         labels = table["label"].mask(table["split"] == "test", tested)
         table.assign(label=labels).to_csv(tmp_path / f"{name}.csv", index=False)
         hgmf("train", tmp_path / f"{name}.csv", "--out", tmp_path / name, "--no-report")
-    assert predictions(tmp_path / "true").equals(predictions(tmp_path / "false"))
+    true, false = (predictions(tmp_path / name).drop(columns="label") for name in ("true", "false"))
+    assert true.equals(false)
 
 
 def test_results_are_replaced_only_when_asked_and_none_goes_stale(hgmf, refused, omics, tmp_path):
@@ -122,17 +141,39 @@ def test_a_full_disk_leaves_the_previous_results_whole(hgmf, refused, omics, tmp
 
 
 def test_a_failing_report_loses_nothing(hgmf, omics, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("hgmf.report.page.write_report", lambda *_: 1 / 0)
+    monkeypatch.setattr("hgmf.report.page.write_report", lambda *_, **__: 1 / 0)
     assert "warning: report.html was not written" in hgmf("train", omics, "--out", tmp_path).err
     assert sorted(contents(tmp_path)) == ["metrics.json", "model.hgmf", "predictions.csv"]
     assert predictions(tmp_path).equals(predictions(trained))
 
 
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
+def test_a_stop_while_scoring_loses_neither_the_model_nor_its_predictions(
+    hgmf, omics, tmp_path, monkeypatch, fault
+):
+    def stop(*_):
+        assert load(tmp_path / "model.hgmf").schema_
+        raise fault
+
+    monkeypatch.setattr(Trial, "run", stop)
+    hgmf("train", omics, "--out", tmp_path, *QUICK, "--folds", 2, status=130 * (fault is KeyboardInterrupt))
+    assert len(predictions(tmp_path)) == 120 and not json.loads(contents(tmp_path)["metrics.json"])["metrics"]
+
+
+@pytest.fixture
+def ctrl_c_heard():
+    """A shell starts a background job with SIGINT ignored."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.usefixtures("ctrl_c_heard")
 @pytest.mark.parametrize("encoder", ["auto", "factor"])
 def test_ctrl_c_keeps_the_best_model_and_the_run_resumes(
     hgmf, refused, omics, tmp_path, monkeypatch, encoder
 ):
-    command = ("train", omics, "--encoder", encoder, "--max-epochs", 6, "--no-report", "--out")
+    command = ("train", omics, "--encoder", encoder, "--max-epochs", 6, "--no-report", "--folds", 0, "--out")
     train_epoch, epochs, pressed = trainer._train_epoch, [], []
 
     def counted(*arguments):

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hgmf import MultimodalData
+from hgmf import HGMFClassifier, MultimodalData
+from hgmf.evaluation import Baseline
 
 
 @pytest.fixture
@@ -18,3 +19,20 @@ def data():
     }
     y = np.array(["x", "y", "z"])[codes]
     return MultimodalData(X, y, ids=[f"s{row}" for row in rows], meta=pd.DataFrame(meta))
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Each fit, as the fitted method and the samples and labels that it was given."""
+    calls = []
+
+    def spy(fit):
+        def recorded(self, X, y=None, **options):
+            calls.append((fit(self, X, y, **options), X, y))
+            return self
+
+        return recorded
+
+    for method in (HGMFClassifier, Baseline):
+        monkeypatch.setattr(method, "fit", spy(method.fit))
+    return calls

@@ -4,8 +4,10 @@ import pytest
 from scipy.stats import pearsonr
 from sklearn import metrics
 
+from hgmf import MultimodalData
 from hgmf.evaluation import score
 from hgmf.evaluation.metrics import score_groups
+from hgmf.tasks.scoring.numbers import RegressionScorer
 
 
 @pytest.fixture
@@ -25,6 +27,10 @@ def test_multiclass_metrics_match_scikit_learn_with_ties(rng, classes):
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(y, chosen))
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(y, chosen, average="macro"))
     assert scores["auroc"] == pytest.approx(metrics.roc_auc_score(y, ranked, multi_class="ovr"))
+    precisions = {name: metrics.average_precision_score(y == name, beliefs[name]) for name in classes}
+    rarest = min(classes, key=y.tolist().count)
+    expected = precisions[rarest] if len(classes) == 2 else np.mean(list(precisions.values()))
+    assert scores["auprc"] == pytest.approx(expected)
 
 
 def test_multilabel_metrics_match_scikit_learn(rng):
@@ -33,6 +39,7 @@ def test_multilabel_metrics_match_scikit_learn(rng):
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(y, beliefs > 0.5))
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(y, beliefs > 0.5, average="macro"))
     assert scores["auroc"] == pytest.approx(metrics.roc_auc_score(y, beliefs))
+    assert scores["auprc"] == pytest.approx(metrics.average_precision_score(y, beliefs))
 
 
 def test_regression_metrics_match_scikit_learn_and_scipy(rng):
@@ -68,8 +75,8 @@ def test_an_undefined_metric_is_nan():
 
 
 def test_groups_are_scored_by_count_and_by_pattern():
-    present = pd.DataFrame({"a": [True, True, False], "b": [True, False, True]})
-    groups = score_groups("regression", [0, 0, 0], [1, 2, 6], present)
+    data = MultimodalData({"a": [[1], [2], None], "b": [[1], None, [2]]})
+    groups = score_groups(RegressionScorer(["y"]), np.zeros((3, 1)), np.array([[1], [2], [6]]), data)
     assert {group["group"]: group["mae"] for group in groups} == {
         "all": 3, "1": 4, "2": 1, "a|b": 1, "a": 2, "b": 6,
     }  # fmt: skip

@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 
 from hgmf import MultimodalData
-from hgmf.evaluation.splits import choose_splits, make_splits
+from hgmf.evaluation.splits import choose_splits, deal_folds, make_splits
+from hgmf.tasks.scoring.classes import MulticlassScorer
+from hgmf.tasks.scoring.numbers import RegressionScorer
 
 
 def splits(data, kind, repeats=2, labelled=0.8):
-    return make_splits(data, data.y, kind, repeats, labelled, seed=0, classes=True)
+    return make_splits(data, MulticlassScorer.of(data.y.dropna()), kind, repeats, labelled, seed=0)
 
 
 def test_stratified_splits_keep_the_share_of_each_class_and_differ(data):
@@ -50,3 +52,25 @@ def test_auto_prefers_the_given_split_then_groups(data, columns, kind):
 def test_a_split_that_lacks_its_column_is_refused(data, kind):
     with pytest.raises(ValueError, match="needs each sample's|no labelled test"):
         splits(MultimodalData(data, meta=pd.DataFrame(index=data.ids)), kind)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_test_every_labelled_sample_once_in_whole_groups_of_even_number(seed):
+    rng = np.random.default_rng(seed)
+    size, count = rng.integers(20, 200), rng.integers(2, 11)
+    groups = rng.integers(size // 2, size=size)
+    data = MultimodalData(
+        {"a": np.ones((size, 1))}, np.where(rng.random(size) < 0.8, rng.random(size), np.nan)
+    )
+    known = data.y.notna().to_numpy()
+    tests = deal_folds(data, RegressionScorer.of(data.y[known]), groups, 1 - 1 / count, seed)
+    assert len(tests) == min(count, len(set(groups[known])))
+    assert (np.sum(tests, axis=0)[known] == 1).all()
+    assert not any(np.isin(groups[test], groups[~test]).any() for test in tests)
+    assert np.ptp([len(set(groups[test])) for test in tests]) <= 1
+
+
+def test_each_round_of_splits_is_another_cross_validation(data):
+    tests = np.array([split.test for split in splits(data, "stratified", repeats=10)])
+    assert (tests[:5].sum(0) == 1).all() and (tests[5:].sum(0) == 1).all()
+    assert len(np.unique(tests, axis=0)) == 10

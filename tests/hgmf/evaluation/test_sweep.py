@@ -2,34 +2,24 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, recall_score
 
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData, evaluate
 from hgmf.data import hide_cells
 from hgmf.evaluation import Baseline
 
-PLAIN = {"repeats": 1, "missing_cells": [], "subsets": "none", "ablation": False, "baselines": []}
+PLAIN = {
+    "repeats": 1,
+    "missing_cells": [],
+    "subsets": "none",
+    "ablation": False,
+    "baselines": [],
+    "n_jobs": 1,
+}
 
 
 def sweep(data, model=None, **options):
     return evaluate(data, model=model or HGMFClassifier(num_layers=0), **PLAIN | options)
-
-
-@pytest.fixture
-def fits(monkeypatch):
-    """Each fit, as the fitted method and the samples and labels that it was given."""
-    calls = []
-
-    def spy(fit):
-        def recorded(self, X, y, **options):
-            calls.append((fit(self, X, y, **options), X, y))
-            return self
-
-        return recorded
-
-    for method in (HGMFClassifier, Baseline):
-        monkeypatch.setattr(method, "fit", spy(method.fit))
-    return calls
 
 
 def test_the_scores_are_those_of_fitting_by_hand(data):
@@ -44,7 +34,7 @@ def test_the_scores_are_those_of_fitting_by_hand(data):
 def test_the_inductive_protocol_fits_nothing_on_test_samples_and_fits_once(data, fits):
     failures = {"missing_cells": [0.2, 0.4], "subsets": "all", "noise": [5], "baselines": ["early-fusion"]}
     sweep(data, protocol="inductive", **failures)
-    assert len(fits) == 2
+    assert len(fits) == 3
     for _, X, _ in fits:
         assert X.ids.equals(data.ids[:60]) and X.present.all()
 
@@ -52,7 +42,7 @@ def test_the_inductive_protocol_fits_nothing_on_test_samples_and_fits_once(data,
 def test_changing_test_labels_changes_no_prediction(data, fits):
     for y in (data.y, data.y.mask(data.meta["split"] == "test", "other")):
         sweep(MultimodalData(data, y), HGMFClassifier(), protocol="transductive", baselines=["late-fusion"])
-    (model, X, y), (baseline, _, _), (other_model, _, _), (other_baseline, _, _) = fits
+    (model, X, y), (baseline, _, _), _, (other_model, _, _), (other_baseline, _, _), _ = fits
     assert len(X) == 90 and y[60:].isna().all() and X.y[60:].isna().all()
     np.testing.assert_array_equal(model.beliefs_, other_model.beliefs_)
     pd.testing.assert_frame_equal(baseline.predict_beliefs(data), other_baseline.predict_beliefs(data))
@@ -91,7 +81,7 @@ def test_a_modality_that_only_the_left_out_domain_has_is_ignored(data):
     west = (data.meta["domain"] == "west").to_numpy()
     data = data.hide(np.column_stack([np.arange(90) < 85, np.zeros(90, dtype=bool) | ~west, west]))
     runs = sweep(data, splits="domain", protocol="inductive", baselines=["late-fusion"]).runs
-    assert runs.query("by == 'overall'")["samples"].tolist() == [30, 30, 30, 30, 25, 25]
+    assert runs.query("by == 'overall'")["samples"].tolist() == [30] * 6 + [25] * 3
 
 
 def test_an_interrupted_sweep_resumes_without_repeating_a_run(data, fits, tmp_path, monkeypatch):
@@ -108,9 +98,11 @@ def test_an_interrupted_sweep_resumes_without_repeating_a_run(data, fits, tmp_pa
         patch.setattr(Baseline, "fit", interrupted)
         sweep(data, checkpoint=path, **options)
     path.write_bytes(path.read_bytes() + b'[["cut off by a ki')
-    for expected in (3, 0):
+    for expected in (5, 0):
         fits.clear()
-        pd.testing.assert_frame_equal(sweep(data, checkpoint=path, **options).runs, whole.runs)
+        resumed = sweep(data, checkpoint=path, **options)
+        pd.testing.assert_frame_equal(resumed.runs, whole.runs)
+        pd.testing.assert_frame_equal(resumed.predictions(), whole.predictions())
         assert len(fits) == expected
     with pytest.raises(ValueError, match="other data or settings"):
         sweep(data, checkpoint=path, labelled=0.5, **options)
@@ -133,9 +125,33 @@ def test_the_spread_the_gain_and_the_plot_come_from_the_runs(data):
     plt.close(ax.figure)
 
 
-def test_multi_label_task_are_scored(data):
+def test_folds_give_each_sample_one_out_of_fold_prediction_and_each_gain_an_interval(data):
+    data, groups = MultimodalData(data, meta=data.meta[[]]), data.meta["group"]
+    result = sweep(data, folds=3, groups=groups, protocol="inductive", baselines=["late-fusion"])
+    table = result.predictions().query("method == 'hgmf'").set_index("id").loc[data.ids]
+    assert (
+        table["label"].tolist() == data.y.tolist() and (table.groupby(groups)["split"].nunique() == 1).all()
+    )
+    recalls = result.by_class().query("method == 'hgmf'")["recall"]
+    np.testing.assert_allclose(recalls, recall_score(table["label"], table["prediction"], average=None))
+    gains = result.comparison().set_index("method")
+    assert gains.loc["late-fusion", "low"] < 0 < gains.loc["majority class", "low"]
+    assert [verdict.endswith("the lead is real.") for verdict in result.verdicts()] == [False, True]
+
+
+def test_two_processes_give_the_runs_of_one(data):
+    options = {"protocol": "inductive", "missing_cells": [0.5], "baselines": ["late-fusion"]}
+    pd.testing.assert_frame_equal(
+        sweep(data, **options, n_jobs=2).runs, sweep(data, **options).runs, atol=1e-4
+    )
+
+
+def test_multi_label_targets_are_scored(data):
     result = sweep(MultimodalData(data, pd.get_dummies(data.y, dtype=int)), baselines=["late-fusion"])
-    assert result.task == "multilabel" and (result.summary()["macro_f1"] > 0.85).all()
+    assert (
+        result.task == "multilabel"
+        and (result.summary().query("method != 'majority class'")["macro_f1"] > 0.85).all()
+    )
 
 
 @pytest.mark.parametrize(
@@ -146,6 +162,9 @@ def test_multi_label_task_are_scored(data):
         ({"noise": [-1]}, "zero or more"),
         ({"protocol": "inductiv"}, "protocol must be"),
         ({"baselines": "extra-trees"}, "takes a list"),
+        ({"folds": 1}, "at least 2"),
+        ({"folds": 3}, "given split has no folds"),
+        ({"n_jobs": 0}, "jobs must be"),
         ({"repeats": 0}, "at least 1"),
         ({"sentiment": True}, "regression"),
     ],
@@ -156,9 +175,14 @@ def test_a_bad_option_is_refused_before_any_fit(data, fits, options, cause):
     assert not fits
 
 
-def test_side_text_follows_its_samples_into_each_fit(data, fits):
-    text = pd.Series([f"word{row}" for row in range(90)], index=data.ids)[::-1]
-    model = HGMFClassifier(grounding="self-supervised", num_layers=0, max_epochs=1)
-    sweep(data, model, protocol="inductive", text=text.mask(data.meta["split"] != "test", "shared words"))
-    memory = str(fits[0][0].model_.memory)
-    assert "shared" in memory and "word7" not in memory
+def test_side_text_follows_its_samples_into_each_fit(data, monkeypatch):
+    given = {}
+
+    def fit(self, X, y, text, **options):
+        given.update(zip(X.ids, text, strict=True))
+        return plain_fit(HGMFClassifier(num_layers=0), X, y, **options)
+
+    plain_fit, text = HGMFClassifier.fit, pd.Series(data.ids + " in words", index=data.ids)[::-1]
+    monkeypatch.setattr(HGMFClassifier, "fit", fit)
+    sweep(data, HGMFClassifier(grounding="self-supervised"), protocol="inductive", text=text)
+    assert given == text[data.ids[:60]].to_dict()

@@ -1,0 +1,55 @@
+"""Predictions and embeddings as tables with a row per sample."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hgmf.data.multimodal_data import MultimodalData
+from hgmf.estimators.estimator import HGMFEstimator
+from hgmf.evaluation.assessment import Assessment
+from hgmf.evaluation.metrics import patterns
+
+
+def prediction_table(model: HGMFEstimator, X: Any, coverage: float = 0.9, start: int = 0) -> pd.DataFrame:
+    """Each new sample's ``id``, its prediction as the task writes it, and the ``modalities`` that it has.
+
+    Samples without ids are numbered from ``start``.
+    """
+    data, task = model.match(X), model.task_
+    beliefs = np.asarray(model.predict_beliefs(data))
+    parts = [_decided(task, beliefs), task.scorer(task.names).uncertainty(task, beliefs, coverage)]
+    return _with_ids(pd.concat(parts, axis=1).assign(modalities=patterns(data)), data, start)
+
+
+def training_table(
+    model: HGMFEstimator, data: MultimodalData, assessment: Assessment | None, coverage: float
+) -> pd.DataFrame:
+    """The same for the samples given to ``fit``, with their labels. No prediction has seen its own label.
+
+    A scored sample has the prediction that was scored. Any other that taught the model has the one made
+    while its label was hidden.
+    """
+    task, results, y = model.task_, model.results_, model._labels(data.y)
+    beliefs = np.where(np.isnan(results.held_out), results.beliefs, results.held_out)
+    table = _decided(task, beliefs, y)
+    if assessment is not None and len(assessment.rows):
+        beliefs[assessment.rows] = assessment.beliefs
+        scored = assessment.predictions.set_axis(assessment.rows)[table.columns]
+        table = pd.concat([table.drop(index=assessment.rows), scored]).sort_index()
+    table = table.join(task.scorer(task.names).uncertainty(task, beliefs, coverage))
+    return _with_ids(table.assign(modalities=patterns(data), unfamiliar=results.unfamiliar), data)
+
+
+def embedding_table(embedding: Any, data: MultimodalData, start: int = 0) -> pd.DataFrame:
+    """Each sample's ``id`` and fused embedding."""
+    return _with_ids(pd.DataFrame(np.asarray(embedding)).add_prefix("embedding_"), data, start)
+
+
+def _decided(task: Any, beliefs: np.ndarray, y: Any = None) -> pd.DataFrame:
+    scorer = task.scorer(task.names)
+    return scorer.table(scorer.forecast(pd.DataFrame(beliefs, columns=task.names), task), y)
+
+
+def _with_ids(table: pd.DataFrame, data: MultimodalData, start: int = 0) -> pd.DataFrame:
+    return table.set_axis(table.index + start if data.ids is None else data.ids).reset_index(names="id")

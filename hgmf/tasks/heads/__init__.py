@@ -1,0 +1,1 @@
+"""The plain learners with which the baselines meet each task."""

@@ -1,0 +1,1 @@
+"""How each task is scored, and how its predictions are written as a table."""

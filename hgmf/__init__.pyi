@@ -7,6 +7,7 @@ from . import sources as sources
 from . import tasks as tasks
 from .data.multimodal_data import MultimodalData as MultimodalData
 from .estimators.classifier import HGMFClassifier as HGMFClassifier
+from .estimators.clusterer import HGMFClusterer as HGMFClusterer
 from .estimators.regressor import HGMFRegressor as HGMFRegressor
 from .evaluation.sweep import evaluate as evaluate
 from .priors import Priors as Priors

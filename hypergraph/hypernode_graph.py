@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from hypergraph import parts
+from hypergraph.embedding import coverage
 from hypergraph.explore import diagnostics, export, tables
 from hypergraph.explore.explorer import Explorer
 from hypergraph.explore.lookup import Lookup
@@ -119,6 +120,22 @@ class HypernodeGraph(Data):
         codes, classes = pd.factorize(labels, sort=True)
         self.y, self.classes = torch.as_tensor(codes, device=self.present.device), classes.tolist()
         self._lookup = None
+
+    def representatives(self, n: int) -> np.ndarray | pd.Index:
+        """Returns the ``n`` samples to label first, best first: their ids, or row numbers.
+
+        They are typical, unlike each other and rich in modalities. Labels play no part.
+        """
+        return self.name_nodes(self.cover(n))
+
+    def cover(self, n: int, covered: Any = None, need: Any = None, allowed: Any = None) -> np.ndarray:
+        """Returns the nodes that :func:`hypergraph.embedding.coverage.cover` picks."""
+        modalities = dict(zip(self.modality_names, self.search.features.modalities))
+        return coverage.cover(modalities, self.links, self.num_nodes, n, covered, need, allowed)
+
+    def name_nodes(self, nodes: np.ndarray) -> np.ndarray | pd.Index:
+        """Returns the nodes' ids or, in a graph without ids, their numbers."""
+        return nodes if self.ids is None else self.ids[nodes]
 
     def explore(self, sample: Any = None) -> Explorer:
         """Returns a notebook widget for walking through the graph, starting at a sample."""

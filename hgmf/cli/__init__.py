@@ -10,9 +10,16 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from hgmf.cli import evaluate, inspect, predict, train
+from hgmf.cli import cluster, evaluate, inspect, label, predict, train
 
-_COMMANDS = {"inspect": inspect, "train": train, "predict": predict, "evaluate": evaluate}
+_COMMANDS = {
+    "inspect": inspect,
+    "train": train,
+    "predict": predict,
+    "evaluate": evaluate,
+    "cluster": cluster,
+    "label": label,
+}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 

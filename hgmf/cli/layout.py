@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 MODEL, PREDICTIONS, EMBEDDINGS, REPORT = "model.hgmf", "predictions.csv", "embeddings.csv", "report.html"
 SUMMARY, RUNS, OUT_OF_FOLD, PLOT = "summary.csv", "runs.csv", "out_of_fold.csv", "missing_rate.png"
+MARKERS = "markers.csv"
 
 
 class Layout(NamedTuple):
@@ -20,4 +21,7 @@ class Layout(NamedTuple):
 
 
 TRAINING = Layout("metrics.json", (MODEL, PREDICTIONS, EMBEDDINGS, REPORT), "training.checkpoint")
+CLUSTERING = Layout(
+    "clusters.json", (MODEL, PREDICTIONS, MARKERS, EMBEDDINGS, REPORT), "clustering.checkpoint"
+)
 EVALUATION = Layout("evaluation.json", (SUMMARY, RUNS, OUT_OF_FOLD, PLOT), "evaluation.checkpoint")

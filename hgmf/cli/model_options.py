@@ -41,7 +41,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the estimator's settings."""
     group = parser.add_argument_group("the model", "What is not given keeps the default of HGMFClassifier.")
-    group.add_argument("--seed", type=_seed, default=0, metavar="N", help="the seed (default: %(default)s)")
+    add_seed_argument(group)
     group.add_argument(
         "--task",
         choices=["classification", "regression", "survival"],
@@ -57,6 +57,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "--class-text", type=Path, metavar="FILE", help="for grounding: TOML lines of class = 'text'"
     )
     text.add_argument("--sample-text", type=Path, metavar="FILE", help="for grounding: a table of id, text")
+
+
+def add_seed_argument(parser: Any) -> None:
+    """Adds ``--seed`` to a parser or a group."""
+    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="the seed (default: %(default)s)")
 
 
 def add_comparison_arguments(parser: Any) -> None:

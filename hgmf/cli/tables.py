@@ -6,18 +6,24 @@ import numpy as np
 import pandas as pd
 
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.estimators.clusterer import HGMFClusterer
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.evaluation.assessment import Assessment
 from hgmf.evaluation.metrics import patterns
 
 
-def prediction_table(model: HGMFEstimator, X: Any, coverage: float = 0.9, start: int = 0) -> pd.DataFrame:
+def prediction_table(
+    model: HGMFEstimator | HGMFClusterer, X: Any, coverage: float = 0.9, start: int = 0
+) -> pd.DataFrame:
     """Each new sample's ``id``, its prediction as the task writes it, and the ``modalities`` that it has.
 
     Samples without ids are numbered from ``start``.
     """
-    data, task = model.match(X), model.task_
+    data = model.match(X)
     beliefs = np.asarray(model.predict_beliefs(data))
+    if isinstance(model, HGMFClusterer):
+        return cluster_table(beliefs, data, start)
+    task = model.task_
     parts = [_decided(task, beliefs), task.scorer(task.names).uncertainty(task, beliefs, coverage)]
     return _with_ids(pd.concat(parts, axis=1).assign(modalities=patterns(data)), data, start)
 
@@ -39,6 +45,12 @@ def training_table(
         table = pd.concat([table.drop(index=assessment.rows), scored]).sort_index()
     table = table.join(task.scorer(task.names).uncertainty(task, beliefs, coverage))
     return _with_ids(table.assign(modalities=patterns(data), unfamiliar=results.unfamiliar), data)
+
+
+def cluster_table(beliefs: np.ndarray, data: MultimodalData, start: int = 0) -> pd.DataFrame:
+    """Each sample's ``id``, its ``cluster``, the ``confidence`` in that, and its ``modalities``."""
+    table = pd.DataFrame({"cluster": beliefs.argmax(axis=1), "confidence": beliefs.max(axis=1)})
+    return _with_ids(table.assign(modalities=patterns(data)), data, start)
 
 
 def embedding_table(embedding: Any, data: MultimodalData, start: int = 0) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from hgmf.data.groups import find_groups
 from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
+from hgmf.estimators.labelling import Labelling
 from hgmf.estimators.methods import MethodResults
 from hgmf.estimators.results import Transductive, by_id
 from hgmf.estimators.side_text import text_by_row
@@ -37,7 +38,7 @@ from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.alignment import is_one_matrix
 
 
-class HGMFEstimator(Transductive, MethodResults, Explainable, Settings, BaseEstimator):
+class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Settings, BaseEstimator):
     """The base of the supervised estimators. See :class:`Settings` for parameters.
 
     Where the input has ids, results are pandas objects indexed by them. Otherwise they are arrays.

@@ -130,7 +130,10 @@ class Preprocessing:
 
     def state(self) -> dict[str, Any]:
         """The tree that :func:`hypergraph.files.storage.write` saves. It holds no raw text or image."""
-        return {"tokens": self.parts[0].tokens, "parts": [part.state() for part in self.parts]}
+        return {
+            "tokens": any(part.tokens for part in self.parts),
+            "parts": [part.state() for part in self.parts],
+        }
 
     @classmethod
     def from_state(cls, tree: dict[str, Any], modules: Options | None = None) -> Self:

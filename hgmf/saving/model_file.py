@@ -9,6 +9,7 @@ import torch
 
 from hgmf.core import Core
 from hgmf.estimators.classifier import HGMFClassifier
+from hgmf.estimators.clusterer import HGMFClusterer
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.estimators.regressor import HGMFRegressor
 from hgmf.model.assembly import MODELS
@@ -46,7 +47,7 @@ def load(
     encoder: Encoder | None = None,
     modalities: Mapping[str, Any] | None = None,
     core: Core | None = None,
-) -> HGMFEstimator:
+) -> Any:
     """Reads a model that ``save`` wrote. No code in the file is run.
 
     Args:
@@ -58,6 +59,8 @@ def load(
         core: A new instance of your own core, likewise.
     """
     tree = storage.read(path, "model", upgrade)
+    if tree["estimator"] == HGMFClusterer.kind:
+        return HGMFClusterer.from_state(tree, device, modalities=modalities)
     settings = tree["settings"] | {"device": device, "checkpoint": None}
     for name, own in {"encoder": encoder, "core": core}.items():
         if settings.get(name) == "custom":

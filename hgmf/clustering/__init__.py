@@ -1,0 +1,1 @@
+"""Clusters without labels: how many, which, how stable, and what marks them."""

@@ -1,0 +1,1 @@
+"""What the samples look like without labels: metrics, smoothers, spectra and representatives."""

@@ -52,7 +52,8 @@ class Jackknife:
     def gains(self) -> pd.DataFrame:
         """The model's ``gain`` ``over`` each method in each ``metric``, from ``low`` to ``high``.
 
-        A positive gain favours the model, for an error too.
+        A positive gain favours the model, for an error too. A guess's score follows from the mix of the
+        labels alone, so the gain over it is bounded for the mix that the data has.
         """
         own, names = self._estimates[MODEL], pd.Index(self.scorer.metric_names)
         sign = np.where(names.isin(self.scorer.errors), -1, 1)
@@ -61,6 +62,8 @@ class Jackknife:
         records = []
         for method, other in self._estimates.items():
             paired = _Estimates(own.by_split - other.by_split, own.dropping - other.dropping)
+            if method == self.scorer.head.guess:
+                paired = paired._replace(dropping=_unexplained(paired.dropping, other.dropping))
             gain = sign * paired.by_split.mean()
             margin = self.critical * np.sqrt(self._variance(paired) + floor)
             records += [(method, *row) for row in zip(names, gain, gain - margin, gain + margin)]
@@ -98,6 +101,16 @@ class Jackknife:
         pull = margin**2 / spread if spread > 0 else self.critical**2 * self.inflation / self.groups
         centre, half = value + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
         return (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+
+
+def _unexplained(values: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
+    """Each column's residuals from a line on the same column of ``causes``, rescaled for the fitted slope."""
+    if len(values) < 3:
+        return values
+    causes = causes - causes.mean()
+    spread = np.square(causes).sum()
+    slope = ((values * causes).sum() / spread).where(spread > 1e-20, 0)
+    return (values - slope * causes.fillna(0)) * np.sqrt((len(values) - 1) / (len(values) - 2))
 
 
 def label_reuse(tests: Sequence[np.ndarray], known: np.ndarray) -> float:

@@ -143,31 +143,12 @@ def nest_options(options: Iterable[tuple[str, str, Any]] | None) -> dict[str, di
 
 def _sample_text(path: Path, data: "MultimodalData", encoding: str | None) -> list[str | None]:
     """Reads a table of id and text as any other table is read. Samples without ids are numbered from 0."""
-    from hgmf.data.errors import blame
-    from hgmf.data.options import Options
-    from hgmf.data.readers.cells import as_words
-    from hgmf.data.readers.roles import TEXT_NAMES, find_column
-    from hgmf.data.readers.table import Table
+    from hgmf.data.readers.texts import read_texts
     from hgmf.data.schema import name_some
 
-    ids = [str(row) for row in range(len(data))] if data.ids is None else data.ids
-    options = Options.parse({"encoding": encoding, "text": "*"})
-    table = Table.load("text", path, options)
-    with blame(path):
-        if any(name in ids for name in table.columns):
-            raise ValueError("its first row is a sample's: add a header of id and text")
-        if table.columns:
-            table.set_ids(table.id_column(None) or table.columns[0])
-        column = table.columns[0] if len(table.columns) == 1 else find_column(table.columns, TEXT_NAMES)
-        if column is None:
-            raise ValueError("expected a header with two columns, id and text")
-        table.drop_blank_rows()
-        table.check_names()
-        text = as_words(table.frame[column], options).dropna()
-        unknown = text.index[~text.index.isin(ids)]
-        if len(unknown) == len(text):
-            raise ValueError("it has no text for any id in the data")
-    if len(unknown):
+    ids = [str(row) for row in range(len(data))] if data.ids is None else data.ids.tolist()
+    text = read_texts(path, ids, encoding)
+    if len(unknown := text.index[~text.index.isin(ids)]):
         warnings.warn(f"{path}: ids that are not in the data: {name_some(unknown)}", stacklevel=1)
     return list(map(text.to_dict().get, ids))
 

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 
 
 @contextmanager
-def blame(path: Path) -> Iterator[None]:
+def blame(path: Path | str) -> Iterator[None]:
     """Put the file's name before the faults found in it."""
     try:
         yield
@@ -18,8 +19,9 @@ def blame(path: Path) -> Iterator[None]:
             f"{path}: cannot decode the text ({error}); "
             "save it as UTF-8, or set encoding, such as cp1252 or utf-16"
         ) from error
-    except (ValueError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"{path}: {' '.join(str(error).split())}") from error
+    except (ValueError, csv.Error, EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+        message = " ".join(str(error).split())
+        raise ValueError(message if message.startswith(str(path)) else f"{path}: {message}") from error
 
 
 @contextmanager

@@ -1,47 +1,40 @@
 """The container that every reader returns and every estimator takes."""
 
 import copy
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from hgmf.data.checks import check_modalities
 from hgmf.data.fingerprints import fingerprints
+from hgmf.data.options import Options
 from hgmf.data.pyg import from_pyg, is_pyg_graph
 from hgmf.data.schema import Schema, conform, describe, name_some
-from hgmf.data.survival import from_structured
+from hgmf.data.tables.joining import Samples, join_tables
+from hgmf.data.tables.objects import PANDAS, as_targets, object_tables
 from hypergraph.relations import Links, parse_links
 from hypergraph.relations.parsing import by_name
-from hypergraph.samples.alignment import (
-    align,
-    check_rows,
-    is_default_index,
-    named_inputs,
-    selects_from,
-    text_ids,
-)
+from hypergraph.samples.alignment import check_overlap, check_rows, is_default_index, text_ids
 from hypergraph.samples.modality import Modality
-
-_PANDAS = pd.Series | pd.DataFrame
 
 
 class MultimodalData:
     """Samples with some of their modalities, and optionally labels. scikit-learn can index it by row.
 
     Args:
-        X: A dict or list of modalities, a MuData object, a PyG ``Data`` or ``HeteroData``, or a
+        X: A dict or list of modalities, an AnnData or MuData object, a PyG ``Data`` or ``HeteroData``, or a
             ``MultimodalData``, whose labels and ``meta`` are kept unless replaced.
-        y: Labels or targets, NaN or None where unknown. If both ``y`` and ``X`` have ids, they are joined,
-            and rows follow ``y``, then the other ids as first seen.
+        y: Labels or targets, NaN or None where unknown, or the name of their column in a frame or in ``obs``.
+            If both ``y`` and ``X`` have ids, they are joined. Rows follow a table that lists every sample,
+            ``y`` before the others, if there is one.
         ids: Names for the rows of an ``X`` that has none.
         meta: Columns "split" ("train", "validation" or "test"), "group" and "domain", where known.
         edges: Relations between pairs of samples, by name: see :func:`hypergraph.relations.parse_links`.
             With any relation, a sample needs no modality.
         hyperedges: Relations between samples and hyperedges, likewise.
         stored_links: If the samples are new to a model, its relations. Rows are numbered on from its own.
+        **options: Those of :func:`hgmf.data.read`. For new samples, pass the model's ``schema``.
 
     Attributes:
         links: The relations by name. A selection of samples keeps its links to the others.
@@ -72,40 +65,72 @@ class MultimodalData:
         edges: Any = None,
         hyperedges: Any = None,
         stored_links: dict[str, Links] | None = None,
+        **options: Any,
     ) -> None:
         if is_pyg_graph(X):
             X, y, meta, edges, hyperedges = from_pyg(X, y, meta, edges, hyperedges)
-        linked = any(map(by_name, (getattr(X, "links", None), stored_links, edges, hyperedges)))
-        if hasattr(X, "mod") and hasattr(X, "obs"):
-            from hgmf.data.reading import read  # the readers build on this class
-
-            X = read(X)
+        if isinstance(y, str) and not isinstance(X, MultimodalData):
+            y, options = None, options | {"label": y}
+        if isinstance(X, MultimodalData):
+            vars(self).update(vars(X), notes=list(X.notes), reading=dict(X.reading))
+        else:
+            linked = any(map(by_name, (stored_links, edges, hyperedges)))
+            if not isinstance(X, Samples):
+                settings = Options.parse(options)
+                X = join_tables(object_tables(X, y if ids is None else None, settings), settings, linked)
+                y = None if ids is None else y
+            vars(self).update(vars(X), links={})
+            check_rows(self.modalities, self.ids, allow_empty=linked)
+            check_modalities(self.modalities, self.ids)
         if ids is not None:
-            X = _with_ids(X, ids, linked)
-        source = X if isinstance(X, MultimodalData) else None
-        label_ids = _label_ids(X, y)
-        self.modalities, self.ids = align(X, label_ids, allow_empty=linked)
-        self.links = {} if source is None else source.links
-        if self.ids is not None:
-            self.links = {name: links.reindex(self.ids) for name, links in self.links.items()}
+            self._name_rows(ids)
+        if y is not None:
+            self._set_labels(y)
+        if meta is not None:
+            self.meta = self._line_up(pd.DataFrame(meta), "meta")
         samples = len(self) if self.ids is None else self.ids
         self.links = self.links | parse_links(samples, edges, hyperedges, stored_links)
-        if source is None:
-            check_modalities(self.modalities, self.ids)
-        self.notes = [] if source is None else list(source.notes)
-        self.reading = {} if source is None else dict(source.reading)
-        if y is not None:
-            self.y = self._per_row(_as_targets(y), "y", by_id=label_ids is not None)
-        else:
-            self.y = None if source is None else source.y
-        if meta is None:
-            meta = pd.DataFrame(index=self._index) if source is None else source.meta
-        meta = pd.DataFrame(meta)
-        self.meta = self._per_row(meta, "meta", by_id=not is_default_index(meta.index))
+
+    def _name_rows(self, ids: Any) -> None:
+        if len(ids) != len(self):
+            raise ValueError(f"there are {len(ids)} ids for {len(self)} samples")
+        self.ids = text_ids(ids, "ids")
+        self.links = {name: links.rename(self.ids) for name, links in self.links.items()}
+        self._relabel(slice(None))
+
+    def _set_labels(self, y: Any) -> None:
+        if isinstance(y, str):
+            if self.y is None or y not in pd.DataFrame(self.y):
+                raise ValueError(f"the data has no labels called {y!r}: pass label={y!r} when it is read")
+            y = pd.DataFrame(self.y)[y]
+        if self.ids is not None and self._has_own_ids(y):
+            listed = text_ids(y.index, "y")
+            check_overlap({"y": listed, "X": self.ids}, strict=True)
+            if self.ids.isin(listed).all():
+                vars(self).update(vars(self[self.ids.get_indexer(listed[listed.isin(self.ids)])]))
+        self.y = self.per_row(y, "y")
 
     def per_row(self, values: Any, name: str) -> Any:
         """Line up values with the samples: by id if both have ids, and otherwise by position."""
-        return self._per_row(_as_targets(values), name, by_id=_label_ids(self, values) is not None)
+        return self._line_up(as_targets(values), name)
+
+    def _line_up(self, table: Any, name: str) -> Any:
+        if self._has_own_ids(table):
+            return table.set_axis(text_ids(table.index, name)).reindex(self.ids)
+        if len(table) != len(self):
+            raise ValueError(f"{name} has {len(table)} rows, but there are {len(self)} samples")
+        return table.set_axis(self._index)
+
+    def _has_own_ids(self, table: Any) -> bool:
+        """Whether a table must be joined to the samples, and not taken by position."""
+        if self.ids is None or not isinstance(table, PANDAS):
+            return False
+        index = table.index
+        if is_default_index(index) or index.equals(self.ids):
+            return False
+        # Cross-validation leaves row numbers in the index of a y that never had ids.
+        numbered = len(index) == len(self) and pd.api.types.is_integer_dtype(index)
+        return not numbered or bool(index.astype(str).isin(self.ids).all())
 
     def fingerprints(self) -> np.ndarray:
         """A uint64 hash of each sample's values as float32: the same in any batch, dense or sparse."""
@@ -114,16 +139,6 @@ class MultimodalData:
     def _relabel(self, rows: Any) -> None:
         self.y = None if self.y is None else self.y.iloc[rows].set_axis(self._index)
         self.meta = self.meta.iloc[rows].set_axis(self._index)
-
-    def _per_row(self, table: Any, name: str, by_id: bool) -> Any:
-        if by_id and self.ids is not None and not table.index.equals(self.ids):
-            table = table.set_axis(text_ids(table.index, name))
-            if len(table) < len(self) and pd.api.types.is_bool_dtype(getattr(table, "dtype", None)):
-                table = table.astype(object)
-            return table.reindex(self.ids)
-        if len(table) != len(self):
-            raise ValueError(f"{name} has {len(table)} rows, but there are {len(self)} samples")
-        return table.set_axis(self._index)
 
     @property
     def _index(self) -> pd.Index:
@@ -155,7 +170,7 @@ class MultimodalData:
 
     def __getitem__(self, rows: Any) -> "MultimodalData":
         """Select samples by position, slice or mask, sharing storage."""
-        if isinstance(rows, tuple):  # scikit-learn writes X[rows, ...]
+        if isinstance(rows, tuple):  # scikit-learn writes X[rows, ...] and X[rows, :]
             rows = rows[0]
         rows = np.atleast_1d(np.arange(len(self))[rows])
         subset = self.with_modalities({name: modality[rows] for name, modality in self.modalities.items()})
@@ -198,59 +213,3 @@ class MultimodalData:
                 for name, entry in schema.items()
             }
         )
-
-
-def _with_ids(X: Any, ids: Any, linked: bool) -> Any:
-    """Attach ids to the rows of ``X``, in a form that ``align`` passes through."""
-    modalities = X.modalities if isinstance(X, MultimodalData) else align(X, allow_empty=linked)[0]
-    if len(ids) != (rows := len(next(iter(modalities.values())))):
-        raise ValueError(f"there are {len(ids)} ids for {rows} samples")
-    if not isinstance(X, MultimodalData):
-        return SimpleNamespace(modalities=modalities, ids=text_ids(ids, "ids"))
-    named = copy.copy(X)
-    named.ids = text_ids(ids, "ids")
-    named.links = {name: links.rename(named.ids) for name, links in X.links.items()}
-    named._relabel(slice(None))
-    return named
-
-
-def _label_ids(X: Any, y: Any) -> pd.Index | None:
-    """Return the ids to join ``y`` on, or None where it goes by position."""
-    index = y.index if isinstance(y, _PANDAS) else None
-    if isinstance(X, MultimodalData | SimpleNamespace):
-        if index is None or X.ids is None or is_default_index(index) or index.equals(X.ids):
-            return None
-        # Cross-validation leaves row numbers in the index of a y that never had ids.
-        numbered = len(index) == len(X.ids) and pd.api.types.is_integer_dtype(index)
-        return None if numbered and not index.astype(str).isin(X.ids).all() else index
-    if y is None or (index is not None and not is_default_index(index)):
-        return index
-    indexes = [value.index for value in named_inputs(X).values() if isinstance(value, _PANDAS)]
-    given = [other for other in indexes if not is_default_index(other)]
-    if index is not None and selects_from(given, len(index)):
-        return index
-    if given and indexes[0] is given[0] and not all(_in_order(other, given[0]) for other in given):
-        raise ValueError(
-            "the tables list different ids or orders, so y needs ids too: pass a Series indexed by id"
-        )
-    return None
-
-
-def _in_order(some: pd.Index, whole: pd.Index) -> bool:
-    return whole[whole.isin(some)].equals(some)
-
-
-def _as_targets(y: Any) -> pd.Series | pd.DataFrame:
-    if isinstance(y, np.ndarray) and y.dtype.names:
-        y = from_structured(y)
-    if sp.issparse(y):
-        y = y.toarray()
-    if np.ma.isMaskedArray(y):
-        y = y.tolist()  # None where masked
-    if not isinstance(y, _PANDAS):
-        # A list goes through objects, or NumPy would turn a NaN among strings into "nan".
-        array = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-        if array.ndim not in (1, 2):
-            raise ValueError(f"y must have one or two dimensions, got {array.ndim}")
-        y = (pd.Series(array) if array.ndim == 1 else pd.DataFrame(array)).infer_objects()
-    return y.iloc[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y

@@ -11,13 +11,15 @@ from hgmf.data.schema import Schema, name_some
 
 _TYPES = {
     **dict.fromkeys(["split", "group", "domain", "delimiter", "decimal", "encoding", "sheet", "name"], str),
-    **dict.fromkeys(["header", "samples_in_columns"], bool),
+    **dict.fromkeys(["id", "time", "event", "step"], str),
+    **dict.fromkeys(["header", "samples_in_columns", "day_first"], bool),
     **dict.fromkeys(["modalities", "files", "schema"], Mapping),
     "skip_rows": int,
-    "id": str,
 }
-FILE_KEYS = ("id", "delimiter", "decimal", "encoding", "sheet", "header", "skip_rows", "samples_in_columns")
-_LASTING_NAMES, _LASTING_LISTS = ("label", "id", "split", "group", "domain"), ("ignore", "na_values")
+LAYOUT_KEYS = ("delimiter", "decimal", "encoding", "sheet", "header", "skip_rows", "samples_in_columns")
+FILE_KEYS = ("id", "step", *LAYOUT_KEYS)
+_LASTING_NAMES = ("label", "time", "event", "id", "split", "group", "domain", "step", "day_first")
+_LASTING_LISTS = ("ignore", "na_values")
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,22 @@ class Options:
     """The options of :func:`hgmf.data.read`, which documents them."""
 
     label: tuple[str, ...] = ()
+    time: str | None = None
+    event: str | None = None
     id: str | None = None
     split: str | None = None
     group: str | None = None
     domain: str | None = None
+    step: str | None = None
+    edges: tuple[str, ...] = ()
+    hyperedges: tuple[str, ...] = ()
     modalities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     text: tuple[str, ...] = ()
     image: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     na_values: tuple[str, ...] = ()
+    day_first: bool | None = None
     samples_in_columns: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -54,16 +62,23 @@ class Options:
             if not isinstance(settings, Mapping):
                 raise ValueError(f"files.{file!r} must be a table of options, got {settings!r}")
             _checked(settings, ["name", *FILE_KEYS])
+        if ("time" in values) != ("event" in values) or ("time" in values and "label" in values):
+            raise ValueError("for survival, set both time and event, and no label")
         return cls(**values)._as_in_training()
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The columns that were named as what to predict."""
+        return (self.time, self.event) if self.time and self.event else self.label
 
     def lasting(self) -> dict[str, Any]:
         """The options that say what the data means, ready for JSON. A layout belongs to one file alone."""
         values = {key: getattr(self, key) for key in (*_LASTING_NAMES, *_LASTING_LISTS)}
         values["files"] = {
-            Path(file).name: {key: settings[key] for key in ("name", "id") if key in settings}
+            Path(file).name: {key: settings[key] for key in ("name", "id", "step") if key in settings}
             for file, settings in self.files.items()
         }
-        given = {key: value for key, value in values.items() if value or value == ""}
+        given = {key: value for key, value in values.items() if value not in (None, (), {})}
         return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
 
     @property
@@ -93,6 +108,8 @@ class Options:
 def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """Return the names that equal a pattern, or fit it as a shell wildcard."""
     exact = set(patterns)
+    if not exact:
+        return []
     wild = [pattern for pattern in exact if set(pattern) & set("*?[")]
     return [name for name in names if name in exact or any(fnmatchcase(name, pattern) for pattern in wild)]
 
@@ -134,6 +151,6 @@ def _checked(given: Mapping[str, Any], known: list[str]) -> dict[str, Any]:
 
 def _words(key: str, value: Any) -> tuple[str, ...]:
     words = value if isinstance(value, list | tuple) else [value]
-    if not all(isinstance(word, str) for word in words):
+    if not all(isinstance(word, str | Path) for word in words):
         raise ValueError(f"{key!r} must be a string or a list of strings, got {value!r}")
-    return tuple(words)
+    return tuple(map(str, words))

@@ -1,6 +1,9 @@
 """The one entry point to every file format."""
 
 import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,36 +12,43 @@ from hgmf.data.errors import blame
 from hgmf.data.handwritten import load_handwritten
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.options import Options
-from hgmf.data.readers.folder import list_files, read_files
-from hgmf.data.readers.h5mu import from_mudata, read_h5mu
-from hgmf.data.readers.matlab import read_matlab
-from hgmf.data.readers.numpy_files import MATRIX_SUFFIXES, is_archive, read_npz
-from hgmf.data.readers.table import TABLE_SUFFIXES, split_name
-from hgmf.data.readers.variables import wanted
-from hgmf.data.survival import as_survival
+from hgmf.data.readers.folder import ARRAY_READERS, File, find_files, load_files, mark_wide
+from hgmf.data.readers.links import link_frame
+from hgmf.data.readers.matrices import LINK_NAME
+from hgmf.data.readers.table_files import read_tables, split_name
+from hgmf.data.tables.joining import join_tables
+from hgmf.data.tables.keys import HEADER, list_keys
+from hgmf.data.tables.table import Table
+from hypergraph.relations import Links
 
 BUNDLED = {"handwritten": load_handwritten}
-_CONTAINERS = {".mat": read_matlab, ".h5mu": read_h5mu}
 _DESCRIPTION = "hgmf.toml"
+_LINKS = ("edges", "hyperedges")
+_BATCH_CELLS = 5_000_000
 
 
-def read(source: Any, **options: Any) -> MultimodalData:
+def read(source: Any, *, stored_links: dict[str, Links] | None = None, **options: Any) -> MultimodalData:
     """Read multimodal data.
 
     Args:
         source: "handwritten"; a folder with one table or matrix per modality and ``labels.csv``; one wide
-            table; an .npz, .mat, .h5mu or .toml file; or an object that :class:`MultimodalData` takes.
+            table; an .npz, .mat, .h5ad, .h5mu or .toml file; or an object that :class:`MultimodalData` takes.
+        stored_links: If the samples are new to a model, its relations.
         **options: Any of the following, which overrule a TOML file's. Lists of columns take wildcards.
 
             - ``label``, ``id``, ``split``, ``group``, ``domain``: the columns with these roles. Several
               labels make a multi-output target. ``id=""`` says that there are no ids.
+            - ``time``, ``event``: in place of ``label``, the columns of a survival outcome.
+            - ``step``: in a table with several rows per sample, the column that orders or names them.
+            - ``edges``, ``hyperedges``: files of links between ids.
             - ``modalities``: a name for each group of columns, as in ``{"rna": "gene_*"}``.
             - ``text``, ``image``, ``categorical``: columns of these kinds.
             - ``ignore``: columns, files or modalities to leave out.
             - ``na_values``: more spellings of "missing".
+            - ``day_first``: whether 01/02/2024 is in February, where no date shows it.
             - ``samples_in_columns``, ``delimiter``, ``decimal``, ``encoding``, ``sheet``, ``header``,
               ``skip_rows``: how the tables are laid out.
-            - ``files``: that layout, the ``id`` and the modality's ``name``, for each file by itself.
+            - ``files``: that layout, ``id``, ``step`` and the modality's ``name``, for each file by itself.
             - ``schema``: a fitted model's :attr:`MultimodalData.schema`, so that new samples are grouped and
               typed as the training samples were, however few they are. It also repeats the columns' roles,
               ``ignore``, ``na_values`` and the files' names.
@@ -51,49 +61,98 @@ def read(source: Any, **options: Any) -> MultimodalData:
         >>> read("handwritten", ignore="pixel").shape
         (2000, 5)
     """
-    time, event = options.pop("time", None), options.pop("event", None)
-    if time or event:
-        data = read(source, **options | {"label": [time, event]})
-        data.y = as_survival(data.y[time], data.y[event])
-        return data
     if not isinstance(source, str | PathLike):
-        return (
-            from_mudata(source, Options.parse(options)) if hasattr(source, "mod") else MultimodalData(source)
-        )
+        return MultimodalData(source, stored_links=stored_links, **options)
     if source in BUNDLED:
         data = BUNDLED[str(source)]()
-        return data.with_modalities(wanted(data.modalities, Options.parse(options)))
+        return MultimodalData(data.modalities, data.y, **options)
+    path, settings = _resolve(source, options)
+    notes: list[str] = []
+    files = find_files(path, settings, notes)
+    alone = files[0].path == path
+    for kind in _LINKS:
+        given = {Path(file).resolve() for file in getattr(settings, kind)}
+        files = [file for file in files if file.path.resolve() not in given]
+        files += [File(link, f"{kind}_{_relation(split_name(link)[0])}") for link in sorted(given)]
+    tables = load_files(files, settings, alone, notes)
+    listed = [] if alone or not settings.ignore else [*path.glob("*"), *path.glob("*/*")]
+    known = [name for file in listed for name in (file.name, split_name(file)[0])]
+    return _join(tables, settings, notes, stored_links, known)
+
+
+def read_batches(
+    source: Any, *, stored_links: dict[str, Links] | None = None, **options: Any
+) -> Iterator[MultimodalData]:
+    """Read new samples as :func:`read` does, given a ``schema``, holding few in memory at a time.
+
+    One delimited or Parquet file with a row per sample comes in batches. Anything else comes as one.
+    """
+    if isinstance(source, str | PathLike) and source not in BUNDLED:
+        path, settings = _resolve(source, options)
+        flat = not (settings.step or settings.edges or settings.hyperedges) and settings.schema is not None
+        if flat and path.is_file() and split_name(path)[1] not in ARRAY_READERS:
+            width = sum(entry["width"] or 1 for entry in (settings.schema or {}).values())
+            name, rows = find_files(path, settings, [])[0].name, max(100, _BATCH_CELLS // (width + 20))
+            tables = read_tables(path, name, "modality", settings.for_file(path), rows)
+            if _has_row_per_sample(first := next(tables)):
+                for table in chain([first], tables):
+                    mark_wide(table, alone=True, only=True)
+                    yield _join([table], settings, [], stored_links, [])
+                return
+    yield read(source, stored_links=stored_links, **options)
+
+
+def _has_row_per_sample(table: Table) -> bool:
+    """Whether the model's features are the columns, so that the table is neither turned nor long."""
+    fitted = table.options.fitted_columns("vector", "table", "text", "image")
+    turned = any(key.column is HEADER for key in list_keys(table, alone=True))
+    return not turned and not (fitted and fitted.isdisjoint(table.columns))
+
+
+def _resolve(source: str | PathLike, options: dict[str, Any]) -> tuple[Path, Options]:
+    """Return where the data is and its options, following a TOML file if there is one."""
     path = Path(source).expanduser()
     if (path / _DESCRIPTION).is_file():
         path = path / _DESCRIPTION
-    if path.suffix.lower() != ".toml":
-        return _read_path(path, Options.parse(options))
-    with blame(path):
-        described = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        target = path.parent / str(described.pop("source", "."))
-        settings = Options.parse(
-            described | {key: value for key, value in options.items() if value is not None}
-        )
-    return _read_path(target, settings)
-
-
-def _read_path(path: Path, options: Options) -> MultimodalData:
-    data = _read_format(path, options)
-    data.reading |= options.lasting()
-    return data
-
-
-def _read_format(path: Path, options: Options) -> MultimodalData:
+    if path.suffix.lower() == ".toml":
+        with blame(path):
+            described = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            target = path.parent / str(described.pop("source", "."))
+            given = {key: value for key, value in options.items() if value is not None}
+            settings = Options.parse(described | given)
+        beside: dict[str, Any] = {
+            kind: tuple(str(path.parent / file) for file in getattr(settings, kind))
+            for kind in _LINKS
+            if kind not in given
+        }
+        path, settings = target, replace(settings, **beside)
+    else:
+        settings = Options.parse(options)
     if not path.exists():
         raise FileNotFoundError(
             f"{path}: no such file or folder, and not a bundled set ({', '.join(BUNDLED)})"
         )
-    notes: list[str] = []
-    paths = list_files(path, options, notes) if path.is_dir() else [path]
-    suffix = split_name(paths[0])[1]
-    if len(paths) == 1 and (suffix in _CONTAINERS or is_archive(paths[0])):
-        with blame(paths[0]):
-            return _CONTAINERS.get(suffix, read_npz)(paths[0], options)
-    if path.is_file() and suffix not in (known := (*TABLE_SUFFIXES, *MATRIX_SUFFIXES, *_CONTAINERS, ".toml")):
-        raise ValueError(f"{path}: unknown kind of file; those known are {', '.join(known)}")
-    return read_files(paths, options, notes, alone=path.is_file())
+    return path, settings
+
+
+def _relation(name: str) -> str:
+    match = LINK_NAME.fullmatch(name)
+    return match[2] if match and match[2] else name
+
+
+def _join(
+    tables: list[Table], options: Options, notes: list[str], stored_links: Any, known: list[str]
+) -> MultimodalData:
+    links = [table for table in tables if table.holds in _LINKS]
+    if len(links) == len(tables):
+        raise ValueError(
+            f"{links[0].source} holds links: the samples need a table too, if only of their labels"
+        )
+    samples = join_tables([t for t in tables if t not in links], options, bool(links or stored_links), known)
+    samples.notes[:0] = notes
+    frames: dict[str, dict] = {kind: {} for kind in _LINKS}
+    for table in links:
+        frames[table.holds][_relation(table.name)] = link_frame(table, samples.ids, samples.notes)
+    return MultimodalData(
+        samples, edges=frames["edges"], hyperedges=frames["hyperedges"], stored_links=stored_links
+    )

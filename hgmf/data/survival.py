@@ -1,6 +1,7 @@
 """Recognise and code the time and event columns of a survival study."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ _EVENTS = {
 }
 
 
-def find_survival(frame: pd.DataFrame) -> list[tuple[str, str]]:
+def find_survival(*frames: pd.DataFrame) -> list[tuple[str, str]]:
     """Return the pairs of columns that look like a follow-up time and whether it ended in the event.
 
     Example:
@@ -29,11 +30,12 @@ def find_survival(frame: pd.DataFrame) -> list[tuple[str, str]]:
         [('OS_MONTHS', 'OS_STATUS')]
     """
     vocabulary = _ENDPOINTS | _TIME_WORDS | _EVENT_WORDS | _QUALIFIERS
-    named = {name: words for name in frame.columns if (words := _words(name)) and words <= vocabulary}
+    frame = {name: f[name] for f in frames for name in f.columns if set() < _words(name) <= vocabulary}
+    named = {name: _words(name) for name in frame}
     events = [
         name
         for name, words in named.items()
-        if words & (_EVENT_WORDS | _ENDPOINTS) and not words & _TIME_WORDS and frame[name].nunique() in (1, 2)
+        if words & (_EVENT_WORDS | _ENDPOINTS) and not words & _TIME_WORDS and _is_binary(frame[name])
     ]
     times = [
         name
@@ -54,8 +56,7 @@ def as_survival(time: pd.Series, event: pd.Series) -> pd.DataFrame:
     Raises:
         ValueError: If a time is no number or is negative, or the events' coding is not plain.
     """
-    words = pd.Series(as_text(event), event.index, dtype=object).str.lower()
-    words = words.str.replace(r"^([01]):.*", r"\1", regex=True)  # cBioPortal writes 1:DECEASED
+    words = _event_words(event)
     if set(words.dropna()) == {"1", "2"}:  # the other coding that R's Surv takes
         words = words.map({"1": "0", "2": "1"})
     observed = words.map(_EVENTS).astype(float)
@@ -77,5 +78,16 @@ def from_structured(y: np.ndarray) -> pd.DataFrame:
     return as_survival(frame[frame.columns.drop(flags)[0]], frame[flags[0]])
 
 
-def _words(name: object) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(name))}
+def _is_binary(column: pd.Series) -> bool:
+    words = set(_event_words(column).dropna())
+    return words == {"1", "2"} or (bool(words & _EVENTS.keys()) and len(words - _EVENTS.keys()) < 2)
+
+
+def _event_words(event: pd.Series) -> pd.Series:
+    words = pd.Series(as_text(event), event.index, dtype=object).str.lower()
+    return words.str.replace(r"^([01]):.*", r"\1", regex=True)  # cBioPortal writes 1:DECEASED
+
+
+@lru_cache(maxsize=1 << 17)
+def _words(name: object) -> frozenset[str]:
+    return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(name)))

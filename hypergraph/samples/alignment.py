@@ -1,15 +1,29 @@
 """Bring modalities to one row order, by id where they have ids and by position otherwise."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from hypergraph.samples.conversion import as_text, describe_row, to_modality
 from hypergraph.samples.modality import Modality
+
+SAMPLE_ID_NAMES = (
+    "id",
+    "sampleid",
+    "samplename",
+    "tumorsamplebarcode",
+    "barcode",
+    "recordid",
+    "cellid",
+    "ids",
+)
+SUBJECT_ID_NAMES = ("patientid", "subjectid", "participantid", "caseid", "donorid", "personid", "usubjid")
 
 
 def align(
@@ -17,22 +31,22 @@ def align(
 ) -> tuple[dict[str, Modality], pd.Index | None]:
     """Join modalities row by row.
 
-    Frames and Series are outer-joined on their index. A default ``0..n-1`` index holds no ids, unless
-    the other indexes are selections from it, as after ``dropna``.
+    Frames and Series are outer-joined on their index, or on a column with a name such as ``id``. A default
+    ``0..n-1`` index holds no ids, unless the other indexes are selections from it, as after ``dropna``.
 
     Args:
         X: A dict or list of modalities, a single 2-D array, a frame whose top column level names the
             modalities, or an object with ``modalities`` and ``ids``. A modality is an array, frame, sparse
             matrix, list or :class:`Modality`; a sample lacks it if its row is all NaN, None or not listed.
-        first_ids: Ids that come first in the result, such as the index of the labels. The others follow
-            as first seen. Ignored when ``X`` has no ids.
+        first_ids: The ids of the labels; see :func:`row_order`. Ignored when ``X`` has no ids.
         allow_empty: Whether a sample may lack every modality, as where samples have links.
 
     Returns:
         The modalities, and the ids as text, or None if there are none.
 
     Raises:
-        ValueError: For a sample with no modality, infinite values, unequal lengths or duplicate ids.
+        ValueError: For a sample with no modality, infinite values, unequal lengths, duplicate ids, or a
+            frame that shares no id with any other.
 
     Example:
         >>> a = pd.DataFrame({"x": [1.0, 2.0]}, index=["p", "q"])
@@ -47,12 +61,17 @@ def align(
             return modalities, X.ids
         own_ids = dict.fromkeys(modalities, X.ids)
     else:
-        inputs = named_inputs(X)
+        inputs = {name: _indexed_by_id(value) for name, value in named_inputs(X).items()}
         own_ids = _ids_by_modality(inputs, first_ids)
         modalities = {name: to_modality(name, value, own_ids.get(name)) for name, value in inputs.items()}
     ids = None
     if own_ids:
-        modalities, ids = outer_join(modalities, own_ids, first_ids)
+        listed = {f"modality {name!r}": own for name, own in own_ids.items()}
+        for name in modalities.keys() - own_ids.keys():
+            own_ids[name] = common_ids(listed, f"modality {name!r}", len(modalities[name]))
+        labelled = None if first_ids is None else text_ids(first_ids, "y")
+        check_overlap(listed if labelled is None else listed | {"y": labelled}, strict=not allow_empty)
+        modalities, ids = outer_join(modalities, own_ids, labelled)
     check_rows(modalities, ids, allow_empty)
     return modalities, ids
 
@@ -61,7 +80,7 @@ def named_inputs(X: Any) -> dict[str, Any]:
     """Split ``X`` into its modalities. Those without a name become ``view0``, ``view1`` and so on."""
     if isinstance(X, pd.DataFrame) and X.columns.nlevels == 2:
         X = {name: X[name] for name in X.columns.unique(0)}
-    if not isinstance(X, Mapping):
+    if sparse.issparse(X) or not isinstance(X, Mapping):  # a DOK matrix is a dict
         views = X if isinstance(X, list | tuple) and not _is_list_of_samples(X) else [X]
         X = {f"view{i}": view for i, view in enumerate(views)}
     inputs = {str(name): value for name, value in X.items() if value is not None}
@@ -92,7 +111,7 @@ def text_ids(index: Any, owner: str) -> pd.Index:
     ids = (index if isinstance(index, pd.Index) else pd.Index(index)).to_flat_index()
     if ids.hasnans:
         raise ValueError(f"{owner}: row {ids.isna().argmax()} has no id")
-    if ids.dtype != object or ids.inferred_type != "string":
+    if ids.dtype != object or ids.inferred_type not in ("string", "empty"):
         ids = pd.Index(as_text(ids.to_series()), dtype=object)
     if ids.name != "id":  # an index that passes through keeps its hash table
         ids = ids.rename("id")
@@ -101,62 +120,102 @@ def text_ids(index: Any, owner: str) -> pd.Index:
     return ids
 
 
-def selects_from(indexes: list[pd.Index], length: int) -> bool:
-    """Whether there are indexes, and all hold row numbers of a table with ``length`` rows."""
-    return bool(indexes) and all(
-        pd.api.types.is_integer_dtype(index) and bool(((index >= 0) & (index < length)).all())
+@lru_cache(maxsize=1 << 17)
+def plain(name: str) -> str:
+    """Drop case, spaces and punctuation, so that "Sample ID" is "sample_id"."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def holding_ids(indexes: list[pd.Index]) -> list[bool]:
+    """Which indexes hold ids. A default one does if there are others, and all are selections from it."""
+    given = [index for index in indexes if not is_default_index(index)]
+    numbers = bool(given) and all(map(pd.api.types.is_integer_dtype, given))
+    return [
+        not is_default_index(index) or (numbers and all(other.isin(index).all() for other in given))
         for index in indexes
-    )
+    ]
+
+
+def _indexed_by_id(value: Any) -> Any:
+    if not isinstance(value, pd.DataFrame) or value.index.name or value.index.dtype.kind not in "iu":
+        return value
+    spelt = {plain(str(column)): column for column in value.columns}
+    named = [spelt[name] for name in (*SAMPLE_ID_NAMES, *SUBJECT_ID_NAMES) if name in spelt]
+    return value.drop(columns=named).set_axis(pd.Index(value[named[0]])) if named else value
 
 
 def _ids_by_modality(inputs: dict[str, Any], first_ids: pd.Index | None) -> dict[str, pd.Index]:
     indexes = {name: v.index for name, v in inputs.items() if isinstance(v, pd.DataFrame | pd.Series)}
-    given = [index for index in [*indexes.values(), first_ids] if index is not None]
-    given = [index for index in given if not is_default_index(index)]
-    return {
-        name: text_ids(index, f"modality {name!r}")
-        for name, index in indexes.items()
-        if not is_default_index(index) or selects_from(given, len(index))
-    }
+    holding = holding_ids([*indexes.values(), *([] if first_ids is None else [first_ids])])
+    return {name: text_ids(indexes[name], f"modality {name!r}") for name, ids in zip(indexes, holding) if ids}
+
+
+def common_ids(listed: Mapping[str, pd.Index], owner: str, length: int) -> pd.Index:
+    """Return the ids for rows that have none: those of a table that lists every sample, in the one order."""
+    name, ids = max(listed.items(), key=lambda item: len(item[1]))
+    if not all(other.equals(ids) or ids[ids.isin(other)].equals(other) for other in listed.values()):
+        raise ValueError(
+            f"{owner} has no ids, and the tables list different ids or orders, so {owner} needs ids too: "
+            "give it an index or a column of them"
+        )
+    if length != len(ids):
+        raise ValueError(
+            f"{owner} has {length} rows but {name} has {len(ids)}: give ids, or mark absent samples as missing"
+        )
+    return ids
+
+
+def check_overlap(listed: Mapping[str, pd.Index], strict: bool) -> dict[str, np.ndarray]:
+    """Return which ids of each table another table has too. With ``strict``, some must."""
+    listed = {name: ids for name, ids in listed.items() if len(ids)}
+    matches = {}
+    for name, ids in listed.items() if len(listed) > 1 else ():
+        others = {other: theirs for other, theirs in listed.items() if other != name}
+        matched = matches[name] = np.zeros(len(ids), dtype=bool)
+        for theirs in others.values():
+            if not matched.all():
+                matched |= ids.equals(theirs) or theirs.get_indexer(ids) >= 0
+        for sample in (sample for sample in ids[~matched] if sample.endswith(".0")):
+            if any(sample[:-2] in theirs for theirs in others.values()):
+                raise ValueError(f"{name}: id {sample!r} is {sample[:-2]!r} in another table; ids are text")
+        if strict and not matched.any():
+            other, theirs = next(iter(others.items()))
+            raise ValueError(
+                f"{name} shares no id with the other tables: it has {ids[:3].tolist()}, where {other} has "
+                f"{theirs[:3].tolist()}; check the spelling, or set id, samples_in_columns or ignore"
+            )
+    return matches
+
+
+def row_order(own_ids: Mapping[str, pd.Index], labelled: pd.Index | None) -> pd.Index:
+    """Follow the first table that lists every sample, or else take the ids as first seen.
+
+    The labels come first, and then the modalities by name, so the order in which they were given never counts.
+    """
+    lists = ([] if labelled is None else [labelled]) + [own_ids[name] for name in sorted(own_ids)]
+    ids = lists[0]
+    for listed in lists[1:]:
+        if not listed.equals(ids):
+            ids = ids.append(listed[ids.get_indexer(listed) < 0])
+    return text_ids(next((listed for listed in lists if len(listed) == len(ids)), ids), "ids")
 
 
 def outer_join(
-    modalities: dict[str, Modality], own_ids: dict[str, pd.Index], first_ids: pd.Index | None = None
+    modalities: Mapping[str, Modality], own_ids: Mapping[str, pd.Index], labelled: pd.Index | None = None
 ) -> tuple[dict[str, Modality], pd.Index]:
-    """Reorder modalities to the union of their ids. One without ids takes those that the others share."""
-    leader, *others = own_ids.values()
-    for name in (name for name in modalities if name not in own_ids):
-        if not all(leader.equals(other) for other in others):
-            raise ValueError(
-                f"modality {name!r} has no ids, and the others list different ones: "
-                "give it ids, or set id to their column"
-            )
-        if len(modalities[name]) != len(leader):
-            raise ValueError(
-                f"modality {name!r} has {len(modalities[name])} rows and no ids, "
-                f"but {next(iter(own_ids))!r} has {len(leader)} rows"
-            )
-    ids = leader if first_ids is None else text_ids(first_ids, "y")
-    for listed in own_ids.values():
-        if not listed.equals(ids):
-            ids = ids.append(listed[ids.get_indexer(listed) < 0])
-    joined = {}
-    for name, modality in modalities.items():
-        listed = own_ids.get(name, leader)
-        rows = np.arange(len(ids)) if listed.equals(ids) else listed.get_indexer(ids)
-        joined[name] = replace(modality, index=np.append(modality.index, -1)[rows])
-    return joined, ids
+    """Reorder modalities to the union of their ids."""
+    ids = row_order(own_ids, labelled)
+    return {
+        name: modality if own_ids[name].equals(ids) else modality.reindex(own_ids[name].get_indexer(ids))
+        for name, modality in modalities.items()
+    }, ids
 
 
 def check_rows(modalities: dict[str, Modality], ids: pd.Index | None, allow_empty: bool = False) -> None:
     """Refuse modalities of unequal length and, unless allowed, samples that have none."""
     (first_name, first), *rest = modalities.items()
     for name, modality in rest:
-        if len(modality) != len(first):
-            raise ValueError(
-                f"modality {name!r} has {len(modality)} rows but {first_name!r} has {len(first)}: "
-                "give ids, or mark absent samples with NaN or None"
-            )
+        common_ids({repr(first_name): pd.RangeIndex(len(first))}, f"modality {name!r}", len(modality))
     if len(first) == 0:
         raise ValueError("there are no samples")
     empty = np.flatnonzero(~np.any([modality.present for modality in modalities.values()], axis=0))

@@ -30,10 +30,13 @@ def describe_row(row: int, ids: pd.Index | None) -> str:
     return f"row {row}" if ids is None else f"row {row} (id {ids[row]!r})"
 
 
-def to_modality(name: str, value: Any, ids: pd.Index | None = None) -> Modality:
+def to_modality(
+    name: str, value: Any, ids: pd.Index | None = None, columns: list[str] | None = None
+) -> Modality:
     """Infer the kind of ``value`` and find its absent rows. ``name`` and ``ids`` are for messages."""
     try:
-        return _convert(value)
+        modality = _convert(value)
+        return modality if columns is None else replace(modality, columns=columns)
     except _RowError as error:
         raise ValueError(f"modality {name!r}, {describe_row(error.row, ids)}: {error}") from None
     except (TypeError, ValueError) as error:
@@ -43,6 +46,11 @@ def to_modality(name: str, value: Any, ids: pd.Index | None = None) -> Modality:
 def _convert(value: Any) -> Modality:
     if isinstance(value, Modality):
         return value
+    if "sparse" in str(getattr(type(value), "layout", "") and value.layout):  # torch, without importing it
+        cells = value.detach().cpu().to_sparse_coo().coalesce()
+        value = sparse.coo_matrix(
+            (cells.values().numpy(), tuple(cells.indices().numpy())), tuple(value.shape)
+        )
     if sparse.issparse(value):
         return _from_sparse(value)
     if isinstance(value, pd.Series) and isinstance(value.dtype, pd.CategoricalDtype):
@@ -131,6 +139,7 @@ def _table_column(column: pd.Series) -> Any:
 def as_text(values: pd.Series) -> np.ndarray:
     """Spell values as strings, whole floats as integers, and gaps as None."""
     codes, distinct = pd.factorize(values)
+    distinct = distinct.tolist()
     words = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in distinct]
     return np.array([*words, None], dtype=object)[codes]
 
@@ -185,8 +194,9 @@ def _vector(item: Any) -> np.ndarray:
 
 def _sequence(item: Any) -> np.ndarray:
     """Trailing steps that are all NaN are padding."""
-    steps = _vector(item).astype(np.float32, copy=False)
-    return steps[: np.flatnonzero(~np.isnan(steps).all(axis=1))[-1] + 1]
+    steps = _vector(item)
+    length = np.flatnonzero(~np.isnan(steps).all(axis=1))[-1] + 1
+    return steps[:length].astype(np.float32, copy=False)
 
 
 def upright_pixels(image: Any) -> np.ndarray:

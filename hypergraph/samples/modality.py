@@ -38,6 +38,14 @@ class Modality:
     lacking: tuple[int, ...] = field(default=(), repr=False)
     ignored: tuple[str, ...] = field(default=(), repr=False)
 
+    @classmethod
+    def from_cells(cls, kind: Kind, cells: pd.Series) -> "Modality":
+        """Wrap a column of texts or images, in which a gap marks an absent sample."""
+        present = cells.notna().to_numpy()
+        return cls(
+            kind, cells[present].tolist(), np.where(present, present.cumsum() - 1, -1), [str(cells.name)]
+        )
+
     @property
     def present(self) -> np.ndarray:
         """Whether each sample has this modality."""
@@ -73,6 +81,10 @@ class Modality:
             categorical = values.select_dtypes("category").items()
             values = values.assign(**{name: c.cat.remove_unused_categories() for name, c in categorical})
         return replace(self, values=values, index=np.where(kept, np.cumsum(kept) - 1, -1))
+
+    def reindex(self, rows: np.ndarray) -> "Modality":
+        """Select samples by position, where -1 gives an absent one, sharing storage."""
+        return replace(self, index=np.append(self.index, -1)[rows])
 
     def __len__(self) -> int:
         return len(self.index)

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import io, sparse
 
 from hgmf.data.errors import decoding
-from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.options import Options
-from hgmf.data.readers.roles import find_column
-from hgmf.data.readers.variables import label_variables, targets, wanted
+from hgmf.data.readers.variables import Found, Variables, label_variables, variable_tables
 from hgmf.data.schema import name_some
+from hgmf.data.tables.names import find_column
+from hgmf.data.tables.table import Holds, Table
 from hypergraph.extras import require
 from hypergraph.samples.conversion import to_modality
 from hypergraph.samples.modality import Modality
@@ -22,13 +22,21 @@ _VIEW_NAMES = ("viewnames", "viewmeaning", "feas", "modalities")
 _PRESENCE = ("index", "mask", "presence", "present", "observed")
 
 
-def read_matlab(path: Path, options: Options) -> MultimodalData:
+def read_matlab(path: Path, name: str, holds: Holds, options: Options) -> list[Table]:
     """Read a cell array of views, or one matrix per view, with labels and a record of which are present."""
-    variables = _load(path)
-    labels = label_variables(variables, options)
+    notes: list[str] = []
+    tables = variable_tables(
+        path, _load(path), options, lambda found: _find(found, options, notes), first_row=1
+    )
+    for note in notes:
+        tables[0].note(note)
+    return tables
+
+
+def _find(variables: Variables, options: Options, notes: list[str]) -> Found:
+    labels = {name: _label_array(variables[name]) for name in label_variables(variables, options)}
     presence = find_column(variables, _PRESENCE)
-    columns = {name: _label_array(variables[name]) for name in labels}
-    y = targets(columns, labels)
+    y = next(iter(labels.values()), None)
     views, used = _find_views({k: v for k, v in variables.items() if k not in (*labels, presence)})
     listed = _present_rows(variables.get(presence or ""), len(views))
     counts = (
@@ -44,12 +52,8 @@ def read_matlab(path: Path, options: Options) -> MultimodalData:
         ]
         total = max(sizes) if y is None else len(y)
         modalities = {name: _place(name, m, rows, total) for (name, m), rows in zip(matrices.items(), listed)}
-    data = MultimodalData(wanted(modalities, options), y)
-    if any(in_columns):
-        data.notes.append("samples are in columns")
-    if unused := [name for name in variables if name not in (*used, *labels, presence)]:
-        data.notes.append(f"variables not used: {name_some(unused)}")
-    return data
+    notes += ["samples are in columns"] * any(in_columns)
+    return modalities, labels, [*used, presence or ""]
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -77,13 +81,17 @@ def _from_hdf5(node: Any) -> Any:
     kind = node.attrs.get("MATLAB_class")
     if "MATLAB_sparse" in node.attrs:
         shape = (int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1)
+        if "data" not in node:  # MATLAB stores no entries for a matrix of zeros
+            return sparse.csc_matrix(shape)
         return sparse.csc_matrix((node["data"][()], node["ir"][()], node["jc"][()]), shape=shape)
     if not hasattr(node, "shape") or "MATLAB_object_decode" in node.attrs:
         return None
     array = np.empty((0, 0)) if node.attrs.get("MATLAB_empty") else node[()].T
     if kind == b"cell":
         return [_from_hdf5(node.file[reference]) for reference in array.ravel()]
-    return "".join(map(chr, array.astype(int).ravel().tolist())) if kind == b"char" else array
+    if kind != b"char":
+        return array
+    return _from_scipy(np.array(["".join(map(chr, row)) for row in array.astype(int).tolist()], dtype=str))
 
 
 def _is_matrix(value: Any) -> bool:
@@ -95,8 +103,10 @@ def _label_array(value: Any) -> np.ndarray:
         if not all(np.array_equal(np.ravel(item), np.ravel(value[0])) for item in value):
             raise ValueError("the views have different labels, so their samples are not aligned")
         value = value[0]
+    if isinstance(value, str):  # a character per sample
+        value = list(value)
     if not (isinstance(value, list) or _is_matrix(value)):
-        raise ValueError("the labels must be numbers or a cell array of strings")
+        raise ValueError("the labels must be numbers, characters or a cell array of strings")
     labels = np.atleast_1d(np.squeeze(value.toarray() if sparse.issparse(value) else np.asarray(value)))
     labels = labels.T if labels.shape[0] < labels.shape[-1] else labels
     return labels.astype(np.int64) if labels.dtype.kind in "uf" and (labels % 1 == 0).all() else labels

@@ -35,7 +35,7 @@ def test_rows_follow_the_labels_then_the_other_ids():
     data = MultimodalData(X, pd.Series(["x", "y"], ["r", "q"]))
     assert list(data.ids) == ["r", "q", "p", "s"] and data.y.fillna("-").tolist() == ["x", "y", "-", "-"]
     with pytest.raises(ValueError, match="y needs ids"):
-        MultimodalData(X, [0, 1, 0, 1])
+        MultimodalData(X | {"b": X["a"][::-1]}, [0, 1])
 
 
 @pytest.fixture

@@ -18,10 +18,12 @@ TABLES = st.lists(st.dictionaries(IDS, st.floats(-9, 9), min_size=1), min_size=1
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(TABLES, st.data())
 def test_the_join_agrees_with_dictionary_look_ups(tables, draw):
+    tables = [table | {"both": 0} for table in tables]
     seen = list(dict.fromkeys(key for table in tables for key in table))
     first = draw.draw(st.lists(st.sampled_from(seen), unique=True, min_size=1))
     modalities, ids = align([pd.Series(table).to_frame("x") for table in tables], pd.Index(first))
-    assert list(ids) == list(dict.fromkeys(first + seen))
+    complete = [list(table) for table in (first, *tables) if len(table) == len(seen)]
+    assert list(ids) == [*complete, list(dict.fromkeys(first + seen))][0]
     for table, modality in zip(tables, modalities.values()):
         assert dict(zip(ids[modality.present], modality.take()[:, 0])) == table
 

@@ -26,9 +26,9 @@ def folder(tmp_path):
 
 
 def check_clean(data):
-    assert list(data.ids) == ["9", "007", "08"] and data.y.tolist()[:2] == ["ill", "well"]
+    assert list(data.ids) == ["007", "08", "9"] and data.y.dropna().to_dict() == {"007": "well", "9": "ill"}
     assert [(name, m.kind, m.columns) for name, m in data.modalities.items()] == [("a", "vector", ["u", "v"])]
-    np.testing.assert_array_equal(data.modalities["a"].take(), [[0, 0], [1.5, 2], [np.nan, 0]])
+    np.testing.assert_array_equal(data.modalities["a"].take(), [[1.5, 2], [np.nan, 0], [0, 0]])
 
 
 @pytest.mark.parametrize(
@@ -74,14 +74,14 @@ def test_every_format_gives_the_same_result(folder, name):
         (CLEAN.replace("1.5", "<0.1"), "column 'u', id '007': '<0.1'"),
         (CLEAN.replace("1.5", "inf"), "id '007'.*infinite"),
         ("id;u\n007;1,234\n9;2,500\n", "'1,234'.*decimal"),
-        (CLEAN.replace("v", "u"), "'u' occurs twice"),
+        (CLEAN.replace("v", "id"), "'id' occurs twice"),
         ("007,1.5\nP9,2.5\n".replace("007", "P7"), "header or data"),
         ("id,u\nP7,1\n", "shares no id"),
-        ("1,2\n3,4\n5,6\n", "2 labels for 3 samples"),
+        ("1,2\n3,4\n5,6\n", "a.csv has 3 rows but labels.csv has 2"),
         ("id,u\n9,é\n".encode("cp1252"), "set encoding"),
         ("id,u\n007,1\n9.0,2\n", "'9.0' is '9' in another table"),
         ("gene,007,9\nu,1,2\nTotal,1,2\n", "summary"),
-        ('"0,5","1,5"\n"2,5","3,5"\n', "'0,5' is not a plain number"),
+        ('id,u\n007,"1,5"\n9,"3,5"\n', "'1,5' is not a plain number.*decimal"),
         ("", "empty"),
         ("id,u\n", "no rows"),
     ],
@@ -143,13 +143,13 @@ def test_accents_match_however_they_are_encoded(folder):
 def test_headerless_tables_join_by_position_only_when_lengths_agree(folder):
     data = read(folder(a="0,1\n,\n2,3\n", b="0.5 1\n1.5 1\n2.5 1\n", labels="0\n1.0e0\n1\n"))
     assert data.ids is None and data.y.tolist() == [0, 1, 1] and data.present[:, 0].tolist() == [1, 0, 1]
-    with pytest.raises(ValueError, match="'b' has 2 rows but 'a' has 3"):
+    with pytest.raises(ValueError, match="b.csv has 2 rows but a.csv has 3"):
         read(folder(b="0.5\n1.5\n"))
 
 
 def test_numeric_ids_without_a_header_are_not_taken_for_data(folder):
-    with pytest.raises(ValueError, match="labels.csv: its first column looks like the ids of a.csv"):
-        read(folder(a="id,u\n1,1\n2,2\n3,3\n", labels="3,0\n2,1\n1,1\n"))
+    data = read(folder(a="id,u\n1,1\n2,2\n3,3\n", labels="3,0\n2,1\n1,1\n"))
+    assert data.y.to_dict() == {"3": 0, "2": 1, "1": 1} and data.modalities["a"].take()[0, 0] == 3
 
 
 def test_a_first_column_of_short_texts_or_labels_is_no_id(folder):
@@ -267,10 +267,9 @@ def test_ids_under_an_unusual_name_are_not_joined_by_position(folder):
 
 def test_copies_of_the_label_second_ids_and_splits_do_not_leak(folder):
     path = folder(a="id,u,DX,patient_id,set\np,1,x,4,train\nq,2,y,4,test\n", labels="id,dx\np,x\nq,y\n")
-    with pytest.raises(ValueError, match="'set' marks train and test"):
-        read(path)
-    assert read(path, split="set").modalities["a"].columns == ["u"]
-    assert read(path, split="set", group="patient_id").meta["group"].tolist() == ["4", "4"]
+    data = read(path)
+    assert data.modalities["a"].columns == ["u"] and data.meta["split"].tolist() == ["train", "test"]
+    assert read(path, group="patient_id").meta["group"].tolist() == ["4", "4"]
 
 
 def test_each_table_may_carry_the_labels_of_its_own_samples(folder):
@@ -289,9 +288,11 @@ def test_train_and_test_files_are_stacked_and_not_zipped(folder):
 
 def test_results_beside_the_data_are_not_read_as_modalities(folder):
     assert read(folder(a=CLEAN, embeddings=CLEAN, predictions=CLEAN)).names == ["a", "embeddings"]
-    assert read(folder(**{"model.hgmf": ""})).names == ["a"]
+    assert read(folder(**{"metrics.json": '{"files": {"model.hgmf": "0"}}'})).names == ["a", "embeddings"]
+    assert read(folder(**{"metrics.json": '{"files": {"embeddings.csv": "0"}}'})).names == ["a"]
 
 
-@pytest.mark.parametrize("date", ["2024-03-13", "13/03/2024", "13.03.2024"])
-def test_a_date_is_a_category_however_it_is_written(folder, date):
-    assert read(folder(a=f"id,seen\np,{date}\n")).modalities["a"].take()["seen"].tolist() == [date]
+@pytest.mark.parametrize("date", ["2024-03-13", "13/03/2024", "3/13/24", "13.03.2024", "13 Mar 2024"])
+def test_a_date_is_a_date_however_it_is_written(folder, date):
+    seen = read(folder(a=f"id,seen\np,{date}\n")).modalities["a"].take()["seen"]
+    assert seen.tolist() == [pd.Timestamp(2024, 3, 13)]

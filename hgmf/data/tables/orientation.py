@@ -1,0 +1,75 @@
+"""Turn a table that has its samples in columns."""
+
+import re
+
+import pandas as pd
+
+from hgmf.data.options import matching
+from hgmf.data.schema import name_some
+from hgmf.data.tables.cells import as_words, looks_numeric
+from hgmf.data.tables.keys import HEADER, Key, is_unnamed
+from hgmf.data.tables.names import FEATURE_NAMES, find_columns, made_unique
+from hgmf.data.tables.table import Table
+from hypergraph.samples.alignment import plain
+
+_ANNOTATIONS = (*FEATURE_NAMES, "entrezgeneid", "entrezid", "locusid", "cytoband", "description", "symbol")
+_ANNOTATIONS += ("chr", "chromosome", "start", "end", "strand", "length", "name")
+_CELLS_TRIED = 100
+
+
+def turn(table: Table, header: Key, others: list[Key]) -> None:
+    """Transpose a table, leaving out the columns that describe its features. ``others`` list known samples."""
+    frame, options = table.frame, table.options
+    corner = _corner(table)
+    features = pd.Series(frame[corner[-1]] if corner else frame.index)
+    features = as_words(features, options).fillna("").tolist()
+    refuse_summary_row(features)
+    annotations = [name for name in _annotations(table, header, others) if name not in corner]
+    left_out = [*corner, *annotations, *matching(table.columns, options.ignore)]
+    samples = header.ids[~frame.columns.isin(left_out)]
+    table.drop(left_out)
+    table.frame = pd.DataFrame(frame.to_numpy().T, samples, made_unique(features), copy=False)
+    table.splits = None if table.splits is None else table.splits[:1].repeat(len(samples))
+    table.note("samples are in columns")
+    if annotations:
+        table.note(f"these describe the features, and are no samples: {name_some(annotations, 10)}")
+    if len(set(features)) < len(features):
+        table.note("repeated or blank feature names are numbered, as in A and A.1")
+
+
+def refuse_summary_row(names: list[str] | pd.Index) -> None:
+    """Spreadsheets often end in a row of totals."""
+    if len(names) and plain(names[-1]) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
+        raise ValueError(f"the last row, {names[-1]!r}, is a summary: remove it")
+
+
+def _corner(table: Table) -> list:
+    """The column of feature names, after any row numbers; none if the index has them."""
+    frame, first = table.frame, table.frame.columns[0]
+    if table.options.id in table.columns:
+        return [table.options.id]
+    if table.has_ids or table.options.id == "" or (table.folder is None and not _is_wordy(frame[first])):
+        return []
+    numbered = is_unnamed(first) and not _is_wordy(frame[first]) and _is_wordy(frame.iloc[:, 1])
+    return frame.columns[: 1 + numbered].tolist()
+
+
+def _annotations(table: Table, header: Key, others: list[Key]) -> list:
+    """Columns that no other table lists, and that are named, filled or placed unlike samples."""
+    frame = table.frame
+    known = pd.Series(False, frame.columns)
+    for other in others:
+        if other.column is not HEADER:
+            known |= other.distinct.get_indexer(header.ids) >= 0
+    found = find_columns(table.columns, _ANNOTATIONS)
+    wordy = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" and _is_wordy(frame[name])]
+    if frame.columns[-1] not in wordy or 2 * len(wordy) < frame.shape[1]:
+        found += wordy
+    if known.any() and all(re.search(r"\d", sample) for sample in header.ids[known.to_numpy()]):
+        found += [name for name in frame.columns[: known.argmax()] if not re.search(r"\d", str(name))]
+    return [name for name in dict.fromkeys(found) if not known[name]]
+
+
+def _is_wordy(column: pd.Series) -> bool:
+    cells = [str(cell) for cell in column.dropna().iloc[:_CELLS_TRIED]]
+    return 2 * sum(map(looks_numeric, cells)) < len(cells)

@@ -1,0 +1,75 @@
+"""Stack the parts of tables that come in a file or variable per split."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hgmf.data.schema import name_some
+from hgmf.data.tables.names import SPLIT_ORDER
+from hgmf.data.tables.table import Table
+from hypergraph.samples.modality import Modality
+
+
+def stack_parts(tables: list[Table]) -> list[Table]:
+    """Return one table for each name, with its splits in order. Every part must have ids by now."""
+    parts: dict[tuple, list[Table]] = {}
+    for table in tables:
+        parts.setdefault((table.name, table.holds), []).append(table)
+    order = (None, *SPLIT_ORDER)
+    return [_stack(sorted(own, key=lambda table: order.index(table.split))) for own in parts.values()]
+
+
+def _stack(parts: list[Table]) -> Table:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if len({part.split for part in parts}) < len(parts):
+        sources = " and ".join(part.source for part in parts)
+        raise ValueError(f"{sources} would both be {first.name!r}: ignore or rename one")
+    notes = [note for part in parts for note in part.notes]
+    for part in parts[1:]:
+        differ = first.frame.columns.symmetric_difference(part.frame.columns, sort=False)
+        differ = [
+            column for column in differ if column not in (*first.label_columns(), *part.label_columns())
+        ]
+        if first.has_features and (2 * len(differ) > first.frame.shape[1] or (differ and not first.header)):
+            raise ValueError(f"{first.source} and {part.source} differ in the columns {name_some(differ)}")
+        if differ:
+            notes.append(f"only one of {first.source} and {part.source} has {name_some(differ)}")
+    frame = pd.concat([part.frame for part in parts])
+    if frame.index.has_duplicates:
+        sample = frame.index[frame.index.duplicated()][0]
+        sources = " and ".join(part.source for part in parts if sample in part.frame.index)
+        raise ValueError(
+            f"id {sample!r} is in {sources}: a sample belongs to one split; if ids restart, set id to ''"
+        )
+    names = dict.fromkeys(name for part in parts for name in part.arrays)
+    return replace(
+        first,
+        source=" + ".join(dict.fromkeys(part.source for part in parts)),
+        frame=frame,
+        arrays={name: _stack_arrays(name, parts) for name in names},
+        splits=np.concatenate([np.full(len(part), part.split, dtype=object) for part in parts]),
+        decided={key: value for part in parts for key, value in part.decided.items()},
+        notes=notes,
+    )
+
+
+def _stack_arrays(name: str, parts: list[Table]) -> Modality:
+    given = [part.arrays[name] for part in parts if name in part.arrays and part.arrays[name].present.any()]
+    given = given or [next(part.arrays[name] for part in parts if name in part.arrays)]
+    if any((m.kind, m.width, m.columns) != (given[0].kind, given[0].width, given[0].columns) for m in given):
+        raise ValueError(f"modality {name!r} has different columns in different splits")
+    pieces = [modality.take() for modality in given]
+    if isinstance(pieces[0], list):
+        values = [item for piece in pieces for item in piece]
+    elif isinstance(pieces[0], pd.DataFrame):
+        values = pd.concat(pieces).astype(dict.fromkeys(pieces[0].select_dtypes("category"), "category"))
+    else:
+        values = sparse.vstack(pieces, "csr") if any(map(sparse.issparse, pieces)) else np.vstack(pieces)
+    present = np.concatenate(
+        [p.arrays[name].present if name in p.arrays else np.zeros(len(p), bool) for p in parts]
+    )
+    return replace(given[0], values=values, index=np.where(present, present.cumsum() - 1, -1))

@@ -12,7 +12,7 @@ from hgmf.data.options import Options
 from hgmf.data.pyg import from_pyg, is_pyg_graph
 from hgmf.data.schema import Schema, conform, describe, name_some
 from hgmf.data.tables.joining import Samples, join_tables
-from hgmf.data.tables.objects import PANDAS, as_targets, object_tables
+from hgmf.data.tables.objects import PANDAS, as_given, as_targets, given_ids, object_tables
 from hypergraph.relations import Links, parse_links
 from hypergraph.relations.parsing import by_name
 from hypergraph.samples.alignment import check_overlap, check_rows, is_default_index, text_ids
@@ -37,6 +37,8 @@ class MultimodalData:
         **options: Those of :func:`hgmf.data.read`. For new samples, pass the model's ``schema``.
 
     Attributes:
+        ids: The samples' ids as text, or None.
+        index: The same ids as they were given, which may be integers or dates. Results are indexed by it.
         links: The relations by name. A selection of samples keeps its links to the others.
         notes: What a reader decided or left out, for ``hgmf inspect``.
         reading: The reader's options that hold for new samples too. A model keeps them in its schema.
@@ -49,6 +51,7 @@ class MultimodalData:
 
     modalities: dict[str, Modality]
     ids: pd.Index | None
+    index: pd.Index | None
     y: pd.Series | pd.DataFrame | None
     meta: pd.DataFrame
     links: dict[str, Links]
@@ -75,11 +78,15 @@ class MultimodalData:
             vars(self).update(vars(X), notes=list(X.notes), reading=dict(X.reading))
         else:
             linked = any(map(by_name, (stored_links, edges, hyperedges)))
+            given = []
             if not isinstance(X, Samples):
                 settings = Options.parse(options)
-                X = join_tables(object_tables(X, y if ids is None else None, settings), settings, linked)
+                tables = object_tables(X, y if ids is None else None, settings)
+                given = given_ids(tables)
+                X = join_tables(tables, settings, linked)
                 y = None if ids is None else y
             vars(self).update(vars(X), links={})
+            self.index = None if self.ids is None else as_given(self.ids, given)
             check_rows(self.modalities, self.ids, allow_empty=linked)
             check_modalities(self.modalities, self.ids)
         if ids is not None:
@@ -94,7 +101,7 @@ class MultimodalData:
     def _name_rows(self, ids: Any) -> None:
         if len(ids) != len(self):
             raise ValueError(f"there are {len(ids)} ids for {len(self)} samples")
-        self.ids = text_ids(ids, "ids")
+        self.ids, self.index = text_ids(ids, "ids"), pd.Index(ids)
         self.links = {name: links.rename(self.ids) for name, links in self.links.items()}
         self._relabel(slice(None))
 
@@ -175,6 +182,7 @@ class MultimodalData:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         subset = self.with_modalities({name: modality[rows] for name, modality in self.modalities.items()})
         subset.ids = None if self.ids is None else self.ids[rows]
+        subset.index = None if self.index is None else self.index[rows]
         subset.links = {name: links[rows] for name, links in self.links.items()}
         subset._relabel(rows)
         return subset

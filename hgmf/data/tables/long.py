@@ -215,7 +215,9 @@ def _sequences(table: Table, frame: pd.DataFrame, times: pd.Series, fixed: list)
     gaps = np.delete(np.diff(times.to_numpy()[order]), starts - 1).astype(float)
     table.note(f"each id's rows are a sequence, in the order of {times.name!r}")
     if len(gaps) and np.ptp(gaps) > gaps.mean() / 100:
-        table.note(f"the steps are uneven; to learn from their times too, copy {times.name!r} to another column")
+        table.note(
+            f"the steps are uneven; to learn from their times too, copy {times.name!r} to another column"
+        )
     part = table.derive(
         pd.DataFrame(index=ids.rename("id")), name=f"{table.name} in time", arrays=arrays, labels=[]
     )

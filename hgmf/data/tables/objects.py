@@ -9,7 +9,8 @@ from scipy import sparse
 from hgmf.data import limits
 from hgmf.data.options import Options
 from hgmf.data.survival import from_structured
-from hgmf.data.tables.names import ID_NAMES, find_column, made_unique
+from hgmf.data.tables.keys import as_ids
+from hgmf.data.tables.names import ID_NAMES, find_column, find_columns, made_unique
 from hgmf.data.tables.table import Table, rows_only
 from hypergraph.samples.alignment import holding_ids, is_default_index, named_inputs
 from hypergraph.samples.conversion import to_modality
@@ -33,11 +34,28 @@ def object_tables(X: Any, y: Any, options: Options) -> list[Table]:
         joinable = any(table.has_ids for table in tables)
         frames = any(isinstance(value, PANDAS) for value in inputs.values()) and labels.index.is_unique
         labels = labels if joinable or frames else labels.reset_index(drop=True)
-        tables = [*_unlabelled(tables, y), _label_table(labels, options)]
+        tables = [*_unlabelled(tables, y), _label_table(labels, tables, options)]
     pandas = {f"modality {name!r}" for name, value in inputs.items() if isinstance(value, PANDAS)}
-    pandas |= {"y"} if isinstance(y, PANDAS) else set()
+    pandas |= {"y"} if isinstance(y, PANDAS) and tables[-1].labels is not None else set()
     _settle_default_indexes([table for table in tables if table.source in pandas])
     return tables
+
+
+def given_ids(tables: list[Table]) -> list[pd.Index]:
+    """Return what may be ids in Python objects and is not text, such as an index of integers or dates."""
+    columns = [table.frame[name] for table in tables for name in find_columns(table.columns, ID_NAMES)]
+    indexes = [*map(pd.Index, columns), *(table.frame.index for table in tables if table.has_ids)]
+    return [index for index in indexes if index.inferred_type != "string"]
+
+
+def as_given(ids: pd.Index, given: list[pd.Index]) -> pd.Index:
+    """Turn the text of ids back into the values that the user gave, if those have them all."""
+    if not given:
+        return ids
+    values = given[0].append(given[1:]).unique()
+    rows = as_ids(values.to_flat_index(), verbatim=True)
+    places = pd.Series(np.arange(len(rows)), rows)[~rows.duplicated()].reindex(ids)
+    return ids if places.hasnans else values[places.to_numpy()]
 
 
 def as_targets(y: Any) -> pd.Series | pd.DataFrame:
@@ -89,10 +107,14 @@ def _unlabelled(tables: list[Table], y: Any) -> list[Table]:
     return tables
 
 
-def _label_table(y: pd.Series | pd.DataFrame, options: Options) -> Table:
+def _label_table(y: pd.Series | pd.DataFrame, others: list[Table], options: Options) -> Table:
+    """Every column is a label, unless the frame has a column of ids, as a file of labels does."""
     frame = y.to_frame(y.name if y.name is not None else 0) if y.ndim == 1 else y.copy(deep=False)
-    as_read = y.ndim == 2 and find_column(frame.columns, ID_NAMES) is not None
-    return Table("y", "y", frame, options, "labels", labels=None if as_read else list(frame.columns))
+    first = frame.iloc[:, 0]
+    shared = first.dtype.kind == "O" and first.is_unique and any(first.name in t.columns for t in others)
+    if y.ndim == 1 or not (shared or find_column(frame.columns, ID_NAMES)):
+        return Table("y", "y", frame, options, "labels", labels=list(frame.columns))
+    return Table("y", "y", frame.reset_index(drop=True), options, "labels")
 
 
 def _settle_default_indexes(tables: list[Table]) -> None:

@@ -183,7 +183,9 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
             )
-        data = MultimodalData(X, edges=edges, hyperedges=hyperedges, stored_links=self.graph_.links)
+        data = MultimodalData(
+            X, edges=edges, hyperedges=hyperedges, stored_links=self.graph_.links, schema=self.schema_
+        )
         return data.match(self.schema_)
 
     def save(self, path: str | os.PathLike[str]) -> None:

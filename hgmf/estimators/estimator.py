@@ -176,9 +176,8 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
                 f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
             )
         stored = None if self.graph_ is None else self.graph_.links
-        return MultimodalData(X, edges=edges, hyperedges=hyperedges, stored_links=stored or None).match(
-            self.schema_
-        )
+        links = {"edges": edges, "hyperedges": hyperedges, "stored_links": stored or None}
+        return MultimodalData(X, schema=self.schema_, **links).match(self.schema_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole model to one file, atomically. :func:`hgmf.load` reads it."""

@@ -1,14 +1,15 @@
 """The classifier."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from torch import Tensor
 
 from hgmf.estimators.estimator import HGMFEstimator
-from hgmf.tasks import Labels, Multiclass, Multilabel, Task, class_labels
+from hgmf.estimators.results import by_id
+from hgmf.tasks import Classification, Labels, Multiclass, Multilabel, Task, class_labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -16,13 +17,17 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
     """Classifies samples that lack whole modalities, learning from labelled and unlabelled ones together.
 
     A two-dimensional ``y`` of zeros and ones is multi-label. It takes every parameter of
-    :class:`hgmf.settings.Settings`, and the two below.
+    :class:`hgmf.settings.Settings`, and those below.
 
     Args:
         class_weight: ``"balanced"``, or a dict from class to weight. For multi-label targets, the weight of
             each label's positives.
         minus_one: Whether -1 in ``y`` is a ``"class"`` or marks ``"unlabelled"`` samples. Labels of exactly
             -1 and 1 are two classes unless this says otherwise.
+        sensitivity: The share of the positive class that ``predict`` should find. The threshold that does so
+            is chosen on held-out predictions.
+        precision: Likewise, the share of its positive predictions that should be right. Set one or neither.
+        pos_label: The class that those are for. By default the second of two, or every label of several.
 
     Example:
         >>> nan = np.nan
@@ -34,8 +39,13 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
         ['well']
     """
 
+    kind = "classifier"
+
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
     minus_one: Literal["class", "unlabelled"] | None = None
+    sensitivity: float | None = None
+    precision: float | None = None
+    pos_label: Any = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -46,6 +56,29 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
     def label_distributions_(self) -> Any:
         """The probability of each class for each sample given to ``fit``."""
         return self.beliefs_
+
+    @property
+    def threshold_(self) -> Any:
+        """The probability from which the positive class is predicted, or one for each of several labels."""
+        thresholds = self._task.thresholds
+        if thresholds is None:
+            raise AttributeError("threshold_ exists only after a fit with sensitivity or precision")
+        return float(thresholds[0]) if len(thresholds) == 1 else thresholds
+
+    @property
+    def _task(self) -> Classification:
+        return cast(Classification, self.task_)
+
+    def predict_set(self, X: Any = None, coverage: float = 0.9, **links: Any) -> Any:
+        """The classes that each sample may have: booleans, ``[samples, classes]``.
+
+        Args:
+            X: New samples. By default those given to ``fit``, the labelled ones as they were held out.
+            coverage: The least share of each class's members whose sets hold it.
+            **links: As in :meth:`predict`.
+        """
+        beliefs, counts, index = self._unseen(X, links)
+        return by_id(self._task.sets(beliefs, coverage, counts), index, self.classes_)
 
     def predict_proba(self, X: Any, **links: Any) -> Any:
         """The probability of each of ``classes_`` for new samples."""
@@ -59,4 +92,11 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
         return class_labels(y, self.minus_one)
 
     def _code(self, y: Labels) -> tuple[Task, Tensor]:
-        return (Multiclass if y.ndim == 1 else Multilabel).code(y, self.class_weight)
+        task, outcome = (Multiclass if y.ndim == 1 else Multilabel).code(y, self.class_weight)
+        if self.sensitivity is not None and self.precision is not None:
+            raise ValueError("one threshold serves one goal: set sensitivity or precision, not both")
+        if self.sensitivity is not None:
+            task.aim("sensitivity", self.sensitivity, self.pos_label)
+        if self.precision is not None:
+            task.aim("precision", self.precision, self.pos_label)
+        return task, outcome

@@ -1,7 +1,6 @@
 """What the supervised estimators share."""
 
 import dataclasses
-import os
 import warnings
 from typing import Any, Self
 
@@ -20,13 +19,15 @@ from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
 from hgmf.estimators.labelling import Labelling
 from hgmf.estimators.methods import MethodResults
-from hgmf.estimators.results import Transductive, by_id
+from hgmf.estimators.persistence import Persistent
+from hgmf.estimators.results import Transductive, by_id, write_results
 from hgmf.estimators.side_text import text_by_row
 from hgmf.explanation.explainable import Explainable
 from hgmf.model.assembly import model_for, warn_of_unread
+from hgmf.model.model import Fit
 from hgmf.model.results import Results
 from hgmf.preprocessing import Preprocessing
-from hgmf.settings import Settings, check_device, plain_settings, shared_settings
+from hgmf.settings import check_device, plain_settings, shared_settings
 from hgmf.sources import Context
 from hgmf.tasks import Labels, Task
 from hgmf.training.checkpoint import Checkpoint
@@ -38,8 +39,8 @@ from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.alignment import is_one_matrix
 
 
-class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Settings, BaseEstimator):
-    """The base of the supervised estimators. See :class:`Settings` for parameters.
+class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persistent, BaseEstimator):
+    """The base of the supervised estimators. See :class:`hgmf.settings.Settings` for parameters.
 
     Where the input has ids, results are pandas objects indexed by them. Otherwise they are arrays.
 
@@ -87,7 +88,7 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
         labels = data.y
         if labels is None:
             raise ValueError("fit requires y to be passed, but the target y is None and X holds no labels")
-        if y is None and "split" in data.meta:
+        if isinstance(y, str | None) and "split" in data.meta:
             labels = labels.mask(pd.Series(in_split(data, "test"), labels.index), axis=0)
             given = in_split(data, "validation")
             validation = given if validation is None and given.any() else validation
@@ -125,6 +126,8 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
             if model.graph is not None and labels.ndim == 1:
                 model.graph.set_labels(labels.to_numpy(), continuous=task.continuous)
 
+            counts = data.present.sum(1)
+            _calibrate(task, fit, counts)
             self.model_, self.task_, self.schema_, self.ids_ = model, task, data.schema, data.ids
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
             self.notes_, labelled = notes, fit.episodes.labelled.numpy()
@@ -134,7 +137,8 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
                 labelled,
                 ~fit.episodes.pool.numpy(),
                 fit.embedding.numpy(),
-                data[labelled].fingerprints().view(np.int64),
+                data.fingerprints().view(np.int64),
+                counts,
             )
         warn_of_unread(self, model)
         return self
@@ -168,6 +172,23 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
         """Fits, and returns ``embedding_``."""
         return self.fit(X, y, **params).embedding_
 
+    def annotate(self, container: Any, key: str = "hgmf") -> None:
+        """Writes predictions and embeddings into a MuData or AnnData object, in place.
+
+        They go in ``obs[f"{key}_prediction"]``, ``obsm[f"{key}_beliefs"]`` and ``obsm[f"X_{key}"]``. A sample
+        that was given to ``fit`` gets that fit's results, and if it had a label, those that never saw it.
+        """
+        if not hasattr(container, "obsm"):
+            raise ValueError(f"annotate takes a MuData or AnnData object, not a {type(container).__name__}")
+        data, results = self.match(container), self.results_
+        scores, embedding = self.model_(data)
+        beliefs, embedding = self.task_.decode(scores), embedding.numpy()
+        if self.ids_ is not None and results.fingerprints is not None and results.embedding is not None:
+            rows = self.ids_.astype(str).get_indexer(data.ids)
+            same = (rows >= 0) & (results.fingerprints[rows] == data.fingerprints().view(np.int64))
+            beliefs[same], embedding[same] = results.honest[rows[same]], results.embedding[rows[same]]
+        write_results(container, key, data.ids, self.task_, beliefs, embedding)
+
     def match(self, X: Any, *, edges: Any = None, hyperedges: Any = None) -> MultimodalData:
         """Returns ``X`` with its modalities and columns in the order of training, matched by name."""
         check_is_fitted(self)
@@ -179,12 +200,13 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
         links = {"edges": edges, "hyperedges": hyperedges, "stored_links": stored or None}
         return MultimodalData(X, schema=self.schema_, **links).match(self.schema_)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole model to one file, atomically. :func:`hgmf.load` reads it."""
-        from hgmf.saving.model_file import save
-
+    def _unseen(self, X: Any, links: dict[str, Any]) -> tuple[np.ndarray, Any, pd.Index | None]:
+        """The beliefs, numbers of modalities and ids of ``X``, or else of the samples given to ``fit``."""
         check_is_fitted(self)
-        save(self, path)
+        if X is None:
+            return self.results_.honest, self.results_.counts, self.ids_
+        data = self.match(X, **links)
+        return self._beliefs(data), data.present.sum(1), data.ids
 
     def _beliefs(self, data: MultimodalData) -> np.ndarray:
         for note in self.model_.preprocessing.notes(data):
@@ -223,6 +245,12 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Setting
         tags = super().__sklearn_tags__()
         tags.input_tags = dataclasses.replace(tags.input_tags, allow_nan=True, sparse=True, dict=True)
         return tags
+
+
+def _calibrate(task: Task, fit: Fit, counts: np.ndarray) -> None:
+    episodes, rows = fit.episodes, ~fit.held_out.isnan().any(1)
+    labels = episodes.outcome, episodes.weight, episodes.group, torch.tensor(counts)
+    task.calibrate(fit.held_out[rows], *(part[rows].numpy() for part in labels))
 
 
 def _weights(sample_weight: Any, data: MultimodalData) -> Tensor | None:

@@ -9,11 +9,35 @@ from hgmf.model.results import Results
 from hgmf.tasks import Task
 
 
+class ResultFrame(pd.DataFrame):
+    """A frame that also takes ``[rows, columns]`` by position, as scikit-learn's scorers ask of a result."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and self.columns.nlevels == 1:
+            return self.to_numpy()[key]
+        return super().__getitem__(key)
+
+
 def by_id(values: np.ndarray, ids: pd.Index | None, columns: Any = None) -> Any:
     """A Series or a frame indexed by ``ids``. Without ids, the array as it is."""
     if ids is None:
         return values
-    return pd.Series(values, ids) if values.ndim == 1 else pd.DataFrame(values, ids, columns)
+    return pd.Series(values, ids) if values.ndim == 1 else ResultFrame(values, ids, columns)
+
+
+def write_results(
+    container: Any, key: str, ids: pd.Index | None, task: Task, beliefs: np.ndarray, embedding: np.ndarray
+) -> None:
+    """Puts results into ``obs`` and ``obsm``. An observation that has no modality gets NaN."""
+    names = container.obs_names
+    rows = names if ids is None else ids
+    decisions = pd.DataFrame(task.decisions(beliefs), rows).reindex(names)
+    for column, name in zip(decisions, task.names):
+        suffix = f"_{name}" if decisions.shape[1] > 1 else ""
+        values = decisions[column]
+        container.obs[f"{key}_prediction{suffix}"] = values.astype("category") if task.exclusive else values
+    container.obsm[f"{key}_beliefs"] = pd.DataFrame(beliefs, rows, task.names.astype(str)).reindex(names)
+    container.obsm[f"X_{key}"] = pd.DataFrame(embedding, rows).reindex(names).to_numpy()
 
 
 class Transductive:

@@ -10,12 +10,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from torch import Tensor
 
 from hgmf.data.limits import MAX_CLASSES, MAX_EVIDENCE, check_limit
+from hgmf.tasks.classification import Classification
 from hgmf.tasks.labels import log_weights, need_labels, refuse, where
 from hgmf.tasks.scoring.classes import MulticlassScorer
-from hgmf.tasks.task import Task
 
 
-class Multiclass(Task):
+class Multiclass(Classification):
     """Targets are one-hot, and scores are logits."""
 
     kind = "multiclass"
@@ -56,7 +56,20 @@ class Multiclass(Task):
         return belief.clamp(min=1e-6).log()
 
     def decisions(self, beliefs: np.ndarray) -> np.ndarray:
+        if self.thresholds is not None:
+            beliefs, reached = beliefs.copy(), beliefs[:, self.positives] >= self.thresholds
+            beliefs[:, self.positives] = np.where(reached, np.inf, -np.inf)
         return self.names[beliefs.argmax(1)]
+
+    def _default_positives(self) -> list[int]:
+        if self.channels > 2:
+            raise ValueError("with more than two classes, say which one the threshold is for: set pos_label")
+        return [1]
+
+    def _likely(self, beliefs: np.ndarray, coverage: np.ndarray) -> np.ndarray:
+        ranked = -np.sort(-beliefs, 1)
+        last = (ranked.cumsum(1)[:, :-1] < coverage).sum(1, keepdims=True)
+        return beliefs >= np.take_along_axis(ranked, last, 1)
 
 
 def _classes(y: pd.Series, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

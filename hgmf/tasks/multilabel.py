@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hgmf.tasks.classification import Classification
 from hgmf.tasks.labels import log_weights, numbers, refuse
 from hgmf.tasks.scoring.classes import MultilabelScorer
-from hgmf.tasks.task import Task
 
 
-class Multilabel(Task):
+class Multilabel(Classification):
     """Targets are 0 or 1, and scores are logits."""
 
     kind = "multilabel"
@@ -39,4 +39,13 @@ class Multilabel(Task):
         return belief.logit(1e-6)
 
     def decisions(self, beliefs: np.ndarray) -> np.ndarray:
-        return (beliefs > 0.5).astype(int)
+        chosen = beliefs > 0.5
+        if self.thresholds is not None:
+            chosen[:, self.positives] = beliefs[:, self.positives] >= self.thresholds
+        return chosen.astype(int)
+
+    def _default_positives(self) -> list[int]:
+        return list(range(self.channels))
+
+    def _likely(self, beliefs: np.ndarray, coverage: np.ndarray) -> np.ndarray:
+        return beliefs > np.minimum(1 - coverage, 0.5)

@@ -1,27 +1,26 @@
 """One or several numbers per sample."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from hgmf.tasks.calibration import check_share
+from hgmf.tasks.continuous import Continuous
 from hgmf.tasks.labels import Labels, numbers
 from hgmf.tasks.scoring.numbers import RegressionScorer
-from hgmf.tasks.task import Task
 
 MIN_VARIANCE = 1e-3
 
 
-class Regression(Task):
+class Regression(Continuous):
     """Targets are standardised, and the loss is the squared error."""
 
     kind = "regression"
     scorer = RegressionScorer
-    continuous = True
-    sharpness = 1.0
-    term_spread = 0.7  # Estimates of one number overlap more than votes for a class do.
+    units = "units of the target"
 
     @classmethod
     def code(cls, y: Labels) -> tuple[Self, Tensor]:
@@ -33,21 +32,27 @@ class Regression(Task):
         task = cls(len(shift), np.array(frame.columns.tolist()), shift, scale)
         return task, torch.tensor((values - shift) / scale).float()
 
-    def loss(self, scores: Tensor, target: Tensor) -> Tensor:
-        return (scores - target).square().mean(-1)
-
     def surprise(self, scores: Tensor, outcome: Tensor, weight: Tensor) -> Tensor:
         """That of Gaussian noise with the variance of the errors."""
         return (super().surprise(scores, outcome, weight) + MIN_VARIANCE).log() / 2
 
-    def belief(self, scores: Tensor) -> Tensor:
-        return scores
+    def intervals(self, beliefs: np.ndarray, coverage: float = 0.9, counts: Any = None) -> np.ndarray:
+        """The lower and upper ends, ``[samples, outputs, 2]``, that hold that share of the labels.
 
-    def link(self, belief: Tensor) -> Tensor:
-        return belief
-
-    def vote(self, departure: Tensor, mean: Tensor) -> Tensor:
-        return self.vote_share * departure
-
-    def decisions(self, beliefs: np.ndarray) -> np.ndarray:
-        return beliefs[:, 0] if self.channels == 1 else beliefs
+        Args:
+            beliefs: Decoded beliefs.
+            coverage: The share.
+            counts: Each sample's number of modalities, for coverage to hold at each number too.
+        """
+        check_share(coverage, "coverage")
+        held_out = self.calibrated()
+        errors = abs(held_out.outcome - self.scores_of(held_out.beliefs).numpy())
+        own_band, band = held_out.bands(counts, len(beliefs), coverage)
+        reach = np.zeros(beliefs.shape)
+        for b in np.unique(band):
+            # With fewer modalities than any label had, a sample is taken to err as the mean label does.
+            rows = np.flatnonzero((own_band == b) | (b < 0))
+            columns = (errors if b >= 0 else np.maximum(errors, abs(held_out.outcome)))[rows].T
+            reach[band == b] = [held_out.bound(column, rows, coverage) for column in columns]
+        centre = self.scores_of(beliefs).numpy()
+        return np.stack([self.decode(torch.tensor(centre + side * reach)) for side in (-1, 1)], -1)

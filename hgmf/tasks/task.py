@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hgmf.nn.likelihood import Likelihood
 from hgmf.part import Part
+from hgmf.tasks.calibration import Calibration
 from hgmf.tasks.scoring.scorer import Scorer
 
 
@@ -24,14 +25,17 @@ class Task(Likelihood, Part):
         scale: Multiplies the scores first: 1, or each output's standard deviation.
         num_classes: See :class:`~hgmf.nn.likelihood.Likelihood`.
         vote_share: How much of a vote is the voters' belief; the rest is the mean belief.
+        calibration: The fields of a :class:`Calibration`, once :meth:`calibrate` has run.
 
     Attributes:
+        units: Those of ``scores * scale + shift``, in which explanations add up.
         scorer: Its metrics, baselines and tables.
         sharpness: The prior change in a score for a unit change in the belief.
         term_spread: The prior deviation of the log of one modality's weight from that of the others.
     """
 
     scorer: ClassVar[type[Scorer]]
+    units: str
     sharpness: ClassVar[float] = 6.0
     term_spread: ClassVar[float] = 0.35
 
@@ -43,16 +47,32 @@ class Task(Likelihood, Part):
         scale: np.ndarray | None = None,
         num_classes: int = 7,
         vote_share: float = 2 / 3,
+        calibration: dict[str, np.ndarray] | None = None,
     ) -> None:
         super().__init__(channels, channels if self.exclusive else num_classes)
         self.names = np.arange(channels) if names is None else names
         self.shift = np.zeros(channels) if shift is None else shift
         self.scale = np.ones(channels) if scale is None else scale
         self.vote_share = vote_share
+        self.calibration = None if calibration is None else Calibration(**calibration)
 
     def config(self) -> dict[str, Any]:
         names = "channels", "names", "shift", "scale", "num_classes", "vote_share"
-        return {name: getattr(self, name) for name in names}
+        calibration = None if self.calibration is None else vars(self.calibration)
+        return {name: getattr(self, name) for name in names} | {"calibration": calibration}
+
+    def calibrate(self, scores: Tensor, *labels: np.ndarray) -> None:
+        """Learns from held-out scores, given with the other fields of a :class:`Calibration`."""
+        self.calibration = Calibration(self.decode(scores), *labels)
+
+    def calibrated(self) -> Calibration:
+        """What :meth:`calibrate` kept."""
+        if self.calibration is None:
+            raise ValueError(
+                "a model of file format 1 cannot be calibrated, as its held-out values also tuned it:"
+                " fit it again for prediction sets and intervals"
+            )
+        return self.calibration
 
     def response(self, outcome: Tensor) -> Tensor:
         """The working response that sources regress on, ``[rows, channels]``, for labelled rows."""
@@ -82,6 +102,10 @@ class Task(Likelihood, Part):
     def decode(self, scores: Tensor) -> np.ndarray:
         """Probabilities, or outputs in the user's units, ``[rows, channels]``."""
         return self.belief(scores.double() * torch.tensor(self.scale) + torch.tensor(self.shift)).numpy()
+
+    def scores_of(self, beliefs: np.ndarray) -> Tensor:
+        """Scores that decode to ``beliefs``."""
+        return (self.link(torch.tensor(beliefs)) - torch.tensor(self.shift)) / torch.tensor(self.scale)
 
     def decisions(self, beliefs: np.ndarray) -> np.ndarray:
         """What ``predict`` returns for decoded beliefs."""

@@ -41,8 +41,8 @@ class Findings:
             )
         follow = "partly follow" if self.pattern_dependence >= FOLLOWS_PATTERNS else "hardly depend on"
         lines.append(
-            f"The clusters {follow} which modalities a sample has: {max(self.pattern_dependence, 0):.2f} on a "
-            "scale from 0 (not at all) to 1 (entirely)."
+            f"The clusters {follow} which modalities a sample has: {max(self.pattern_dependence, 0):.2f} on "
+            "a scale from 0 (not at all) to 1 (entirely)."
         )
         return lines
 

@@ -7,7 +7,7 @@ from hgmf.cli import main
 
 def test_a_filled_in_table_serves_as_labels_for_the_next_round(omics, tmp_path):
     data = shutil.copytree(omics, tmp_path / "data", ignore=shutil.ignore_patterns("labels.csv"))
-    known = pd.read_csv(omics / "labels.csv", index_col=0, dtype=str).iloc[:, 0]
+    known = pd.read_csv(omics / "labels.csv", dtype=str).set_index("id")["label"]
 
     def label(name, *options):
         assert main(["label", str(data), "--out", str(tmp_path / name), "--count", "12", *options]) == 0

@@ -1,11 +1,13 @@
 from . import plot as plot
 from .build import build_graph as build_graph
 from .explore.explorer import Explorer as Explorer
-from .explore.sweep import compare_k as compare_k
 from .hypernode_graph import HypernodeGraph as HypernodeGraph
 from .hypernode_graph import load_graph as load_graph
+from .importing import from_hif as from_hif
+from .importing import from_hyperedges as from_hyperedges
 from .relations.links import Links as Links
 from .sampling import Subgraph as Subgraph
 from .sampling import sample_neighbourhood as sample_neighbourhood
 from .search.graph_search import Attachment as Attachment
 from .search.search_space import SearchSpace as SearchSpace
+from .sweep import compare_k as compare_k

@@ -70,6 +70,9 @@ def build_graph(
     patterns, node_type = find_patterns(present)
     counts = np.bincount(node_type)
     chosen = bounded_blocks(patterns, counts, k) if blocks == "bounded" else all_blocks(patterns, counts)
+    if ids is not None:
+        links = {name: relation.reindex(ids) for name, relation in links.items()}
+    links |= parse_links(len(present) if ids is None else ids, edges, hyperedges)
     graph = HypernodeGraph(
         num_nodes=len(present),
         present=torch.from_numpy(present),
@@ -83,20 +86,17 @@ def build_graph(
     if y is not None:
         graph.set_labels(y)
 
-    if ids is not None:
-        links = {name: relation.reindex(ids) for name, relation in links.items()}
-    graph._links = links | parse_links(len(present) if ids is None else ids, edges, hyperedges)
-
     codes = None if groups is None else _group_codes(groups, len(present))
-    features = Features.fit(given, scale)
-    search = GraphSearch(features, chosen, int(k), blocks == "bounded", [None] * len(chosen), codes)
-    stars, graph.hyperedge_centre, graph.hyperedge_block = search.connect(distributed)
-    graph.update(stars._asdict())
-    graph._search = search
+    search = GraphSearch(
+        Features.fit(given, scale), chosen, int(k), blocks == "bounded", [None] * len(chosen), codes
+    )
+    joined, graph.hyperedge_centre, graph.hyperedge_block = search.connect(distributed)
     if connect == "clique":
-        cliques = clique_edges(search, graph.to_scipy(), graph.hyperedge_block)
-        graph.star_index, graph.star_block, graph.star_distance = stars
-        graph.update(cliques._asdict())
+        graph.star_index, graph.star_block, graph.star_distance = joined
+        if len(chosen):
+            joined = clique_edges(search, graph.to_scipy(), graph.hyperedge_block)
+    graph.update(joined._asdict())
+    graph._search, graph._links = search, links
     return graph
 
 

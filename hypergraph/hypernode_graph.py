@@ -1,93 +1,31 @@
 """The graph of samples, typed by missing pattern and joined by k-NN hyperedges."""
 
 import os
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
-from torch_geometric.data import Data
 
 from hypergraph import parts
 from hypergraph.embedding import coverage
 from hypergraph.explore import diagnostics, export, tables
 from hypergraph.explore.explorer import Explorer
-from hypergraph.explore.lookup import Lookup
 from hypergraph.explore.summary import summary_html
 from hypergraph.files import storage
 from hypergraph.files.upgrade import upgrade_graph
 from hypergraph.relations import Links
 from hypergraph.samples.alignment import is_default_index, text_ids
 from hypergraph.search.graph_search import Attachment, GraphSearch
+from hypergraph.structure import GraphStructure
 
 
-class HypernodeGraph(Data):
-    """A PyG ``Data`` with one node per sample. Make one with :func:`hypergraph.build_graph`.
+class HypernodeGraph(GraphStructure):
+    """Samples typed by missing pattern, and joined by k-NN hyperedges and the user's own relations.
 
-    In a ``Batch``, the graphs' patterns and blocks are stacked, and ``node_type`` and the block numbers are
-    shifted to match. The features behind :meth:`attach` stay on the CPU when the graph moves.
-
-    Attributes:
-        present: Which modalities each node has, ``[N, M]``.
-        node_type: Each node's row of ``patterns``, ``[N]``.
-        patterns: The missing patterns that occur, commonest first, ``[P, M]``.
-        blocks: The modalities of each block, ``[B, M]``.
-        edge_index: Source and target of each edge, sorted by target, ``[2, E]``.
-        edge_block: Each edge's block, ``[E]``.
-        edge_distance: Its distance in that block, where 1 is the mean over random pairs, ``[E]``.
-        hyperedge_centre: Each hyperedge's centre, in ascending order, ``[H]``.
-        hyperedge_block: Each hyperedge's block, ``[H]``.
-        y: Each node's place in ``classes``, or -1 if unlabelled; None without labels.
-        classes: The distinct labels.
-        modality_names: The names of the ``M`` modalities.
-        k: The size of a full hyperedge, centre included.
+    Make one with :func:`hypergraph.build_graph`, :func:`hypergraph.from_hyperedges` or
+    :func:`hypergraph.from_hif`. :class:`~hypergraph.structure.GraphStructure` lists its attributes.
     """
-
-    @property
-    def ids(self) -> pd.Index | None:
-        """The samples' ids, or None if they go by row number."""
-        return self._store.get("ids")
-
-    @property
-    def links(self) -> dict[str, Links]:
-        """The user's own relations by name, which stand beside the k-NN edges of ``edge_index``."""
-        return getattr(self, "_links", {})
-
-    @property
-    def search(self) -> GraphSearch:
-        """The stored features and their indexes."""
-        if not hasattr(self, "_search"):
-            raise ValueError("only a whole graph keeps its features, not a batch or a subgraph")
-        return self._search
-
-    @property
-    def lookup(self) -> Lookup:
-        """The indexes behind tables, diagnostics and plots, built on first use."""
-        if getattr(self, "_lookup", None) is None:
-            self._lookup: Lookup | None = Lookup(self)
-        return cast(Lookup, self._lookup)
-
-    @property
-    def stars(self) -> Attachment:
-        """The edges from each hyperedge's other members to its centre, however the graph is connected."""
-        if "star_index" in self:
-            return Attachment(self.star_index, self.star_block, self.star_distance)
-        return Attachment(self.edge_index, self.edge_block, self.edge_distance)
-
-    @property
-    def num_hyperedges(self) -> int:
-        """The number of hyperedges."""
-        return len(self.hyperedge_centre)
-
-    @property
-    def hyperedge_index(self) -> Tensor:
-        """Node and hyperedge of each membership, as ``HypergraphConv`` takes them: centres, then the rest."""
-        (member, centre), block, _ = self.stars
-        keys = self.hyperedge_centre * len(self.blocks) + self.hyperedge_block
-        hyperedge = torch.searchsorted(keys, centre * len(self.blocks) + block)
-        own = torch.arange(len(keys), device=keys.device)
-        return torch.stack([torch.cat([self.hyperedge_centre, member]), torch.cat([own, hyperedge])])
 
     def attach(self, X: Any, exclude: Any = None) -> Attachment:
         """Finds the hyperedges that new rows would centre, leaving the graph as it is.
@@ -164,15 +102,6 @@ class HypernodeGraph(Data):
     to_hif = export.to_hif
 
     _repr_html_ = summary_html
-
-    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        if key == "node_type":
-            return len(self.patterns)
-        if key.endswith("_block"):
-            return len(self.blocks)
-        if key == "hyperedge_centre":
-            return self.num_nodes
-        return super().__inc__(key, value, *args, **kwargs)
 
     def state(self) -> dict[str, Any]:
         """Returns the whole graph as a tree for :func:`hypergraph.files.storage.write`."""

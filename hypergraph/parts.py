@@ -1,21 +1,21 @@
 """Parts of a graph, as graphs. These are methods of the graph."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hypergraph.explore.lookup import check_count
+from hypergraph.lookup import check_count
 from hypergraph.patterns import find_patterns
 from hypergraph.sampling import positions_of, sample_neighbourhood
+from hypergraph.structure import GraphStructure
 
-if TYPE_CHECKING:
-    from hypergraph.hypernode_graph import HypernodeGraph
+Graph = TypeVar("Graph", bound=GraphStructure)
 
 
-def subgraph(graph: "HypernodeGraph", subset: Any) -> "HypernodeGraph":
+def subgraph(graph: Graph, subset: Any) -> Graph:
     """Keeps some nodes, given by number or as a mask, in their original order.
 
     A hyperedge stays if its centre does, with the members that are left. Samples keep their ids, or their
@@ -32,15 +32,14 @@ def subgraph(graph: "HypernodeGraph", subset: Any) -> "HypernodeGraph":
     nodes = nodes.nonzero().flatten() if nodes.dtype == torch.bool else nodes.long().unique()
     if not len(nodes) or nodes[0] < 0 or nodes[-1] >= graph.num_nodes:
         raise ValueError(f"a subgraph needs one or more nodes from 0 to {graph.num_nodes - 1}")
-    part = type(graph)(**graph.to_dict())
-    part.num_nodes = len(nodes)
-    part["ids"] = graph.lookup.ids[nodes.cpu().numpy()].astype(str)
-    for key in {"present", "x", "y"}.intersection(graph.keys()):
+    rows = nodes.cpu().numpy()
+    part = graph.to_dict() | {"num_nodes": len(nodes), "ids": graph.lookup.ids[rows].astype(str)}
+    for key in {"present", "x", "y"}.intersection(part):
         part[key] = graph[key][nodes]
-    found = find_patterns(part.present.cpu().numpy())
-    part.patterns, part.node_type = (torch.as_tensor(array, device=nodes.device) for array in found)
-    hyperedges, part.hyperedge_centre = positions_of(nodes, graph.hyperedge_centre)
-    part.hyperedge_block = graph.hyperedge_block[hyperedges]
+    found = find_patterns(part["present"].cpu().numpy())
+    part["patterns"], part["node_type"] = (torch.as_tensor(array, device=nodes.device) for array in found)
+    hyperedges, part["hyperedge_centre"] = positions_of(nodes, graph.hyperedge_centre)
+    part["hyperedge_block"] = graph.hyperedge_block[hyperedges]
     for prefix in ["edge", "star"] if "star_index" in graph else ["edge"]:
         source, target = graph[f"{prefix}_index"]
         edges, targets = positions_of(nodes, target)
@@ -49,14 +48,20 @@ def subgraph(graph: "HypernodeGraph", subset: Any) -> "HypernodeGraph":
         part[f"{prefix}_index"] = torch.stack([torch.searchsorted(nodes, source[edges]), targets[inside]])
         for key in f"{prefix}_block", f"{prefix}_distance":
             part[key] = graph[key][edges]
-    part._links = {name: links[nodes.cpu().numpy()] for name, links in graph.links.items()}
-    return part
+    result = type(graph)(**part)
+    result._links = {name: links[rows] for name, links in graph.links.items()}
+    return result
 
 
-def select(graph: "HypernodeGraph", samples: Iterable[Any], hops: int = 0) -> "HypernodeGraph":
+def select(graph: Graph, samples: Iterable[Any], hops: int = 0) -> Graph:
     """Returns the subgraph of some samples, given by id, and of their neighbours within ``hops`` edges."""
     check_count("hops", hops, 0)
     if isinstance(samples, str) or not isinstance(samples, Iterable):
         samples = [samples]
-    seeds = torch.tensor([graph.lookup.node(sample) for sample in samples], dtype=torch.long).unique()
-    return subgraph(graph, sample_neighbourhood(graph, seeds, hops).nodes)
+    nodes = torch.tensor([graph.lookup.node(sample) for sample in samples], dtype=torch.long).unique()
+    given = graph.lookup.given
+    for _ in range(hops):
+        hyperedges = np.unique(given.by_sample[nodes.numpy()].indices)
+        linked = torch.from_numpy(given.incidence[:, hyperedges].indices)
+        nodes = torch.cat([sample_neighbourhood(graph, nodes, 1).nodes.cpu(), linked]).unique()
+    return subgraph(graph, nodes)

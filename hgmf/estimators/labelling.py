@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from hypergraph.explore.lookup import check_count
 from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.lookup import check_count
 
 LEAST_NEED = 0.3  # A model can be sure of a sample whose class it has never seen.
 

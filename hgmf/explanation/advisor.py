@@ -7,8 +7,8 @@ import torch
 from scipy.special import softmax
 
 from hgmf.tasks import Task
-from hypergraph.explore.lookup import Lookup
 from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.lookup import Lookup
 from hypergraph.patterns import find_patterns
 
 MAX_DONORS = 2000

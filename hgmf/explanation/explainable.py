@@ -20,7 +20,7 @@ from hgmf.explanation.focus import spread
 from hgmf.model.model import Model
 from hgmf.model.results import Results
 from hgmf.tasks import Task
-from hypergraph.explore.lookup import check_count
+from hypergraph.lookup import check_count
 
 BATCH_CASES = 64
 

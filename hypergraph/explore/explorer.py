@@ -1,16 +1,16 @@
 """A notebook widget for walking through a graph."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any
+from math import isnan
+from typing import Any
 
 from hypergraph.extras import require
 from hypergraph.palette import style
-
-if TYPE_CHECKING:
-    from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.structure import GraphStructure
 
 SUGGESTIONS = 1000
 ALL_BLOCKS = -1
+MAX_BANDS, MAX_MEMBERS = 100, 100
 
 
 class Explorer:
@@ -28,7 +28,7 @@ class Explorer:
         members: The buttons of the members on show.
     """
 
-    def __init__(self, graph: "HypernodeGraph", sample: Any = None) -> None:
+    def __init__(self, graph: GraphStructure, sample: Any = None) -> None:
         self._widgets = widgets = require("ipywidgets", extra="notebook")
         self._look = look = graph.lookup
         self._trail = [0 if sample is None else look.node(sample)]
@@ -75,7 +75,7 @@ class Explorer:
     def _arrive(self) -> None:
         """Offers the new sample's blocks, keeping the filter if it has that block too."""
         look, node, wanted = self._look, self._trail[-1], self.block.value
-        blocks = look.block[look.centred_on(node)].tolist()
+        blocks = list(dict.fromkeys(band.block for band in look.bands(node)))
         self.block.options = [("all", ALL_BLOCKS), *((look.block_names[block], block) for block in blocks)]
         self.block.value = wanted if wanted in blocks else ALL_BLOCKS
         self.back.disabled = len(self._trail) == 1
@@ -90,24 +90,29 @@ class Explorer:
     def _draw(self) -> None:
         look, widgets, stale = self._look, self._widgets, self._made
         self._made, self.members, rows = [], [], []
-        for hyperedge in look.centred_on(self._trail[-1]):
-            if self.block.value in (ALL_BLOCKS, look.block[hyperedge]):
-                name = widgets.HTML(escape(look.block_names[look.block[hyperedge]]))
-                buttons = [self._button(edge) for edge in range(*look.starts[hyperedge : hyperedge + 2])]
-                rows += [name, widgets.HBox(buttons, layout={"flex_flow": "row wrap"})]
-                self.members += buttons
-                self._made += [name.style, *(button.style for button in buttons)]
+        bands = [band for band in look.bands(self._trail[-1]) if self.block.value in (ALL_BLOCKS, band.block)]
+        for band in bands[:MAX_BANDS]:
+            cut = (
+                f" (first {MAX_MEMBERS} of {len(band.members):,})" if len(band.members) > MAX_MEMBERS else ""
+            )
+            name = widgets.HTML(escape(band.name + cut))
+            buttons = list(map(self._button, band.members[:MAX_MEMBERS], band.distance))
+            rows += [name, widgets.HBox(buttons, layout={"flex_flow": "row wrap"})]
+            self.members += buttons
+            self._made += [name.style, *(button.style for button in buttons)]
+        if len(bands) > MAX_BANDS:
+            rows.append(widgets.HTML(f"and {len(bands) - MAX_BANDS:,} more hyperedges"))
+            self._made.append(rows[-1].style)
         self._rows.children = rows
         self._made += [part for widget in rows + self.members for part in (widget, widget.layout)]
         for widget in stale:  # The kernel keeps every widget alive until it is closed.
             widget.close()
 
-    def _button(self, edge: int) -> Any:
+    def _button(self, node: int, distance: float) -> Any:
         look = self._look
-        node = look.source[edge]
         button = self._widgets.Button(
             description=str(look.ids[node]) + ("" if look.codes[node] < 0 else f" ({look.labels(node)})"),
-            tooltip=f"{self._details(node)}, distance {look.distance[edge]:.3g}",
+            tooltip=self._details(node) + ("" if isnan(distance) else f", distance {distance:.3g}"),
             layout={"width": "auto", "border_bottom": f"4px solid {style(look.codes[node])['color']}"},
         )
         button.on_click(lambda _: self._go(node))

@@ -1,18 +1,16 @@
 """What a notebook shows for a graph."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from torch_geometric.data import Batch
 
-if TYPE_CHECKING:
-    from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.structure import GraphStructure
 
 SHOWN_ROWS = 12
 
 
-def summary_html(graph: "HypernodeGraph") -> str | None:
+def summary_html(graph: GraphStructure) -> str | None:
     """Returns an HTML fragment with the graph's size, findings, blocks and patterns; None for a batch."""
     if isinstance(graph, Batch):
         return None
@@ -21,11 +19,12 @@ def summary_html(graph: "HypernodeGraph") -> str | None:
     if look.classes:
         blocks[["agreement", "chance"]] = graph.label_agreement()[["agreement", "chance"]].to_numpy()
         labelled = f" {(look.codes >= 0).sum():,} samples are labelled, in {len(look.classes):,} classes."
+    given = f" Your relations add {len(look.given.names):,} edges or hyperedges." if look.links else ""
     findings = "".join(f"<li>{escape(finding)}</li>" for finding in graph.diagnose())
     return (
         f"<div><p><b>HypernodeGraph</b>: {graph.num_nodes:,} samples, {len(look.names)} modalities, "
-        f"{1 - graph.present.float().mean():.0%} of cells missing. {graph.num_hyperedges:,} hyperedges "
-        f"(k = {graph.k}) give {graph.num_edges:,} edges.{labelled}</p>"
+        f"{1 - graph.present.float().mean():.0%} of cells missing. {len(look.centre):,} hyperedges "
+        f"(k = {graph.k}) give {graph.num_edges:,} edges.{given}{labelled}</p>"
         f"<ul>{findings}</ul>{_section('Blocks', blocks, 'open')}{_section('Patterns', patterns, '')}</div>"
     )
 

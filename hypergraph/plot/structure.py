@@ -1,18 +1,16 @@
 """Plots of a graph's structure. None draws more than one sample's hyperedges."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
-from hypergraph.explore.lookup import Lookup, Modalities, check_count
+from hypergraph.lookup import Lookup, Modalities, check_count
 from hypergraph.palette import COLOURS, INK, UNKNOWN, style
 from hypergraph.plot.canvas import canvas, legend, set_name, text
-
-if TYPE_CHECKING:
-    from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.structure import GraphStructure
 
 FAINT = "#E6E6E6"
 BAND = "#E4EDF5"
@@ -21,7 +19,7 @@ MAX_HYPEREDGES = 16
 MAX_MEMBERS = 12
 
 
-def patterns(graph: "HypernodeGraph", top: int = 128, ax: Axes | None = None) -> Axes:
+def patterns(graph: GraphStructure, top: int = 128, ax: Axes | None = None) -> Axes:
     """Draws the exact sample count of the ``top`` commonest patterns over their modalities, UpSet style."""
     check_count("top", top)
     look = _lookup(graph)
@@ -46,7 +44,7 @@ def patterns(graph: "HypernodeGraph", top: int = 128, ax: Axes | None = None) ->
     return ax
 
 
-def flow(graph: "HypernodeGraph", top: int = 64, ax: Axes | None = None) -> Axes:
+def flow(graph: GraphStructure, top: int = 64, ax: Axes | None = None) -> Axes:
     """Draws which patterns feed which: each row shows where one pattern's neighbours come from.
 
     Dots mark a pattern's modalities. Patterns beyond the ``top`` commonest are pooled.
@@ -79,47 +77,47 @@ def flow(graph: "HypernodeGraph", top: int = 64, ax: Axes | None = None) -> Axes
 
 
 def hyperedges(
-    graph: "HypernodeGraph", sample: Any, block: Modalities | None = None, ax: Axes | None = None
+    graph: GraphStructure, sample: Any, block: Modalities | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draws the hyperedges that a sample centres, a band each, with members from nearest to furthest.
+    """Draws the hyperedges that a sample centres and its links, a band each, nearest members first.
 
     Under each member are its id and distance. A ring marks those found in several blocks.
     """
     look = _lookup(graph)
     node = look.node(sample)
-    own = look.centred_on(node)
-    if block is not None:
-        own = own[look.block[own] == look.block_number(block)]
-    shown = own[:MAX_HYPEREDGES]
-    bands = [np.arange(*look.starts[h : h + 2])[:MAX_MEMBERS] for h in shown]
-    length, middle = max([4, *map(len, bands)]), (len(bands) - 1) / 2
+    number = None if block is None else look.block_number(block)
+    every = look.bands(node)
+    own = [band for band in every if number in (None, band.block)]
+    bands = own[:MAX_HYPEREDGES]
+    longest = max([0, *(len(band.members) for band in bands)])
+    length, middle = np.clip(longest, 4, MAX_MEMBERS), (len(bands) - 1) / 2
     ax = canvas(ax, 2.6 + 0.68 * length, max(2.6, 0.7 + 0.72 * len(bands)))
-    found = look.source[slice(*np.searchsorted(look.target, [node, node + 1]))]
+    found = np.concatenate([[-1], *(band.members for band in every)])
     bend = np.linspace(0, 1, 30)
-    for row, (hyperedge, edges) in enumerate(zip(shown, bands)):
+    for row, band in enumerate(bands):
+        members = band.members[:MAX_MEMBERS]
         curve = middle + (row - middle) * bend**2 * (3 - 2 * bend)
-        x, y = [*(1.7 * bend - 1.2), max(len(edges), 0.5)], [*curve, row]
+        x, y = [*(1.7 * bend - 1.2), max(len(members), 0.5)], [*curve, row]
         ax.plot(x, y, color=BAND, linewidth=17, solid_capstyle="round", zorder=0)
-        name = set_name(look.names, look.blocks[look.block[hyperedge]])
+        name = _block_name(look, band.block, band.name)
         ax.annotate(name, (0.7, row), (0, 11), textcoords="offset points", fontsize=8, weight="bold")
-        for place, edge in enumerate(edges, 1):
-            member = look.source[edge]
-            caption = f"{text(look.ids[member], 10)}\n{look.distance[edge]:.2g}"
+        for place, (member, distance) in enumerate(zip(members, band.distance), 1):
+            caption = text(look.ids[member], 10) + ("" if np.isnan(distance) else f"\n{distance:.2g}")
             _bead(ax, (place, row), look.codes[member], caption, 9, (found == member).sum() > 1)
     _bead(ax, (-1.2, middle), look.codes[node], "", 17, False)
-    codes = np.unique(look.codes[np.concatenate([[node], *(look.source[edges] for edges in bands)])])
+    codes = np.unique(look.codes[np.concatenate([[node], *(band.members[:MAX_MEMBERS] for band in bands)])])
     entries = [(text(look.classes[code]) if code >= 0 else "unlabelled", style(code)) for code in codes]
     ring = {"marker": "o", "color": "white", "markeredgecolor": "black", "markeredgewidth": 1.5}
     legend(ax, [*entries, ("in several blocks", ring)])
     ax.set(xticks=[], yticks=[], xlim=(-1.7, length + 0.6), ylim=(max(len(bands), 1) - 0.35, -0.5))
     _strip(ax)
-    title = f"Sample {text(look.ids[node])}: {_some(len(shown), len(own), 'hyperedges')}"
-    cut = f", nearest {MAX_MEMBERS} members" if graph.k - 1 > MAX_MEMBERS else ""
+    title = f"Sample {text(look.ids[node])}: {_some(len(bands), len(own), 'hyperedges')}"
+    cut = f", nearest {MAX_MEMBERS} members" if longest > MAX_MEMBERS else ""
     ax.set_title(title + cut, loc="left", fontsize=11)
     return ax
 
 
-def agreement(graph: "HypernodeGraph", top: int = 20, ax: Axes | None = None) -> Axes:
+def agreement(graph: GraphStructure, top: int = 20, ax: Axes | None = None) -> Axes:
     """Draws label agreement against chance, for the ``top`` blocks with the most labelled pairs."""
     check_count("top", top)
     look = _lookup(graph)
@@ -132,11 +130,11 @@ def agreement(graph: "HypernodeGraph", top: int = 20, ax: Axes | None = None) ->
     styles = {"agreement": style(0), "chance": {"color": INK, "marker": "|"}}
     for column, marker in styles.items():
         ax.scatter(table[column], rows, zorder=2, **marker)  # type: ignore[arg-type]
-    ax.set_yticks(rows, [set_name(look.names, look.blocks[b]) for b in table.index], fontsize=8)
+    ax.set_yticks(rows, [_block_name(look, b, look.block_names[b]) for b in table.index], fontsize=8)
     ax.set_ylim(-0.7, len(table) - 0.3)
     ax.set_xlabel("share of members with their centre's label")
     ax.set_title(
-        f"Label agreement: {_some(len(table), len(graph.blocks), 'blocks')}", loc="left", fontsize=11
+        f"Label agreement: {_some(len(table), len(look.block_names), 'blocks')}", loc="left", fontsize=11
     )
     legend(ax, styles.items())
     return ax
@@ -148,6 +146,10 @@ def _lookup(graph: Any) -> Lookup:
             f"expected a graph, such as the graph_ of a model with layers, not {type(graph).__name__}"
         )
     return graph.lookup
+
+
+def _block_name(look: Lookup, block: int, name: str) -> str:
+    return set_name(look.names, look.blocks[block]) if block < len(look.blocks) else text(name, 72)
 
 
 def _dots(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,14 @@ def compare_k(graph: HypernodeGraph, ks: int | Iterable[int] = (3, 5, 10, 20)) -
     X = dict(zip(graph.modality_names, search.features.modalities))
     rows = {}
     for k in ks if isinstance(ks, Iterable) else [ks]:
-        other = build_graph(X, k, blocks="bounded" if search.bounded else "all", scale=False)
+        other = build_graph(
+            X,
+            k,
+            blocks="bounded" if search.bounded else "all",
+            scale=False,
+            edges=graph.links,
+            groups=search.groups,
+        )
         look, sizes = other.lookup, other.components()["size"]
         rows[k] = {
             "edges": other.num_edges,

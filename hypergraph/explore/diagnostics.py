@@ -1,6 +1,5 @@
 """Whether a graph is any good, and what to do if not. These are methods of the graph."""
 
-
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hypergraph.patterns import groups
+from hypergraph.search.library import load_faiss
 from hypergraph.search.nearest import CHUNK_CELLS, best_hits, nearest, unpack
 
 MAX_SCANNED = 12_000
@@ -27,7 +28,7 @@ def fit_cells(vectors: np.ndarray, k: int) -> Cells:
 
     The cells scanned hold about ``MAX_SCANNED`` rows at most, so that the cost of a query stops growing.
     """
-    import faiss
+    faiss = load_faiss()
 
     rows, width = vectors.shape
     count = int(2 * rows**0.5)
@@ -51,7 +52,7 @@ class InvertedFile:
     """
 
     def __init__(self, vectors: np.ndarray, cells: Cells) -> None:
-        import faiss
+        faiss = load_faiss()
         from faiss.contrib.ivf_tools import add_preassigned
 
         self._vectors, self._cells = vectors, cells
@@ -79,11 +80,12 @@ class InvertedFile:
         centroids, probes, _ = self._cells
         visited = _nearest_cells(centroids, queries, probes)
         first = 1 + 50 * count * len(centroids) // len(self._vectors)
+        unused = np.zeros(visited.shape, dtype=np.float32)  # Distances to the cells, which flat lists ignore.
         if first >= probes or visited.size < MIN_QUERIES_PER_CELL * len(centroids):
-            return self._index.search_preassigned(queries, count, visited, None)
+            return self._index.search_preassigned(queries, count, visited, unused)
         later = visited[:, first:].copy()
         visited[:, first:] = -1
-        return self._improve(queries, later, *self._index.search_preassigned(queries, count, visited, None))
+        return self._improve(queries, later, *self._index.search_preassigned(queries, count, visited, unused))
 
     def _improve(
         self, queries: np.ndarray, visited: np.ndarray, distance: np.ndarray, found: np.ndarray

@@ -8,6 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hypergraph.search.library import load_faiss
+
 Fetch = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 Hits = tuple[np.ndarray, np.ndarray, np.ndarray]  # Queries, rough distances and positions.
 
@@ -29,12 +31,12 @@ def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def pair_distances(vectors: np.ndarray, queries: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Returns the squared distance of ``queries[i]`` to ``vectors[positions[i, j]]``, for float32 input."""
-    import faiss
+    faiss = load_faiss()
 
     result = np.full(positions.shape, np.inf, dtype=np.float32)
     arrays = [result, *map(np.ascontiguousarray, (queries, vectors, positions.astype(np.int64)))]
     pointers = map(faiss.swig_ptr, arrays)
-    faiss.fvec_L2sqr_by_idx(*pointers, vectors.shape[1], *positions.shape)  # type: ignore[attr-defined]
+    faiss.fvec_L2sqr_by_idx(*pointers, vectors.shape[1], *positions.shape)
     return result
 
 
@@ -64,7 +66,7 @@ def nearest(
             The default searches all the vectors.
         proposed: Those distances and positions for ``k + SPARE``, if they are known already.
     """
-    import faiss
+    faiss = load_faiss()
 
     result = np.full((len(queries), k), NOTHING)
     pending, count = np.arange(len(queries)), k + SPARE

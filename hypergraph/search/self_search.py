@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hypergraph.search.library import load_faiss
 from hypergraph.search.nearest import Hits, best_hits, rounding
 
 GROUP_ROWS = 1000
@@ -19,7 +20,7 @@ def propose(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | 
     A search within small groups bounds each row's reach. With the rows sorted by reach, a pair matters to
     either of its rows only if it lies within the reach of the later one.
     """
-    import faiss
+    faiss = load_faiss()
 
     lengths, ones = np.square(vectors).sum(axis=1), np.ones(len(vectors), dtype=np.float32)
     left, right = np.column_stack([vectors, lengths, ones]), np.column_stack([-2 * vectors, ones, lengths])
@@ -40,7 +41,7 @@ def propose(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | 
 
 def _groups(vectors: np.ndarray, size: int) -> list[np.ndarray]:
     """Splits the rows into groups of at least ``size`` that lie roughly together."""
-    import faiss
+    faiss = load_faiss()
 
     count = len(vectors) // size
     means = faiss.Kmeans(vectors.shape[1], count, niter=4, seed=0, max_points_per_centroid=100)

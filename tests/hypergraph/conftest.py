@@ -31,7 +31,7 @@ def clinic():
     X = {
         "a": pd.DataFrame({"v": [0.0, 1, 3, 7]}, list("pqrs")),
         "b": pd.DataFrame({"v": [0.0, 1, 3]}, list("rst")),
-        "c": pd.DataFrame({"v": [0.0]}, ["u"]),
+        "c": pd.DataFrame({"v": [np.nan, 0.0]}, list("tu")),
     }
     return build_graph(X, 2, y=["ill", "ill", "well", "well", None, None], scale=False)
 

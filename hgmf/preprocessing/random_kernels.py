@@ -13,7 +13,7 @@ TAPS = 9
 MAX_MIXED_CHANNELS = 9
 DIFFERENCED_SHARE = 0.25
 LEVEL_SHARE = 0.25
-MARGIN = 1e-4  # A flat stretch gives one response many times: rounding must not decide its side.
+MARGIN = 1e-6  # A flat stretch gives one response many times: rounding must not decide its side.
 PATTERNS = np.array([3 * np.isin(range(TAPS), high) - 1 for high in combinations(range(TAPS), 3)])
 
 

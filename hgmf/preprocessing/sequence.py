@@ -18,7 +18,7 @@ from hypergraph.search.search_space import SearchSpace
 
 NETWORKS = {None: ConvStem, "conv": ConvStem, "lstm": LSTMStem}
 MAX_KERNEL_FIT_ROWS = 2048
-KERNEL_AXES = 256
+KERNEL_AXES = 384
 MIN_CHANGES = 6
 SUMMARY_SHARES = (0.2, 0.6)
 ROUNDING = 1e-4

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _COUNT: dict[str, Any] = {"type": int, "metavar": "N"}
 _NUMBER: dict[str, Any] = {"type": float, "metavar": "X"}
+_SHARE: dict[str, Any] = {"type": float, "metavar": "SHARE"}
 _SETTINGS: dict[str, dict[str, Any]] = {
     "encoder": {"choices": ["auto", "kernel", "factor", "transformer", "published"]},
     "recovery": {"choices": ["dicmor"], "help": "recover absent modalities"},
@@ -35,6 +36,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "backend": {"choices": ["auto", "fused", "scatter"], "help": "the kernels of the graph layers"},
     "device": {"help": "a torch device, such as cuda"},
     "minus_one": {"choices": ["class", "unlabelled"], "help": "what a label of -1 means"},
+    "sensitivity": {**_SHARE, "help": "decide by the threshold that finds this share of the positive class"},
+    "precision": {**_SHARE, "help": "or by that at which this share of its predictions is right"},
 }
 
 
@@ -49,6 +52,9 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for name, settings in _SETTINGS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    group.add_argument(
+        "--pos-label", metavar="CLASS", help="the positive class; by default the second of two"
+    )
     group.add_argument("--class-weight", action="append", metavar="CLASS=X", help="repeatable; or 'balanced'")
     add_option_argument(group, "method")
     add_option_argument(group, "modality")
@@ -106,6 +112,7 @@ def make_model(args: argparse.Namespace, data: "MultimodalData") -> "HGMFEstimat
 
     settings = {name: getattr(args, name) for name in _SETTINGS} | {
         "class_weight": _class_weight(args.class_weight, data),
+        "pos_label": None if args.pos_label is None else _spelt_class(args.pos_label, data),
         "method_options": nest_options(args.method_option),
         "modalities": nest_options(args.modality_option),
         "random_state": args.seed,
@@ -187,13 +194,16 @@ def _class_weight(words: list[str] | None, data: "MultimodalData") -> Any:
 
 
 def _by_class(values: dict[str, Any], data: "MultimodalData") -> dict[Any, Any]:
-    """Turns the keys into the classes that they spell, which may be numbers."""
+    return {_spelt_class(name, data): value for name, value in values.items()}
+
+
+def _spelt_class(name: str, data: "MultimodalData") -> Any:
+    """The class that a word spells, which may be a number."""
     from hgmf.data.options import not_found
 
     y = data.y
     classes = [] if y is None else y.columns if y.ndim == 2 else y.dropna().convert_dtypes().unique().tolist()
-    spelt = {str(name): name for name in classes}
-    for name in values:
-        if name not in spelt:
-            raise not_found("class", name, spelt)
-    return {spelt[name]: value for name, value in values.items()}
+    spelt = {str(value): value for value in classes}
+    if name not in spelt:
+        raise not_found("class", name, spelt)
+    return spelt[name]

@@ -4,7 +4,7 @@ import argparse
 from contextlib import ExitStack
 from pathlib import Path
 
-from hgmf.cli.data_options import add_data_arguments, read_data
+from hgmf.cli.data_options import add_data_arguments, read_data_batches
 from hgmf.cli.layout import MODEL, PREDICTIONS
 from hgmf.cli.model_options import add_coverage_argument, add_option_argument, nest_options
 
@@ -33,11 +33,12 @@ def run(args: argparse.Namespace) -> None:
     files = [path for path in (args.out, args.embeddings) if path is not None]
     _check_outputs(files, saved, args)
     model = load(saved, args.device, modalities=nest_options(args.modality_option))
+    links = None if model.graph_ is None else model.graph_.links or None
     done, absent = 0, list(model.schema_)
     notes: dict[str, None] = {}
     with ExitStack() as stack:
         write, *write_embeddings = (stack.enter_context(outputs.csv_writer(path)) for path in files)
-        for data in map(model.match, [read_data(args, model.schema_)]):
+        for data in map(model.match, read_data_batches(args, model.schema_, links)):
             write(tables.prediction_table(model, data, args.coverage, start=done))
             for write_more in write_embeddings:
                 write_more(tables.embedding_table(model.transform(data), data, start=done))

@@ -23,9 +23,8 @@ def prediction_table(
     beliefs = np.asarray(model.predict_beliefs(data))
     if isinstance(model, HGMFClusterer):
         return cluster_table(beliefs, data, start)
-    task = model.task_
-    parts = [_decided(task, beliefs), task.scorer(task.names).uncertainty(task, beliefs, coverage)]
-    return _with_ids(pd.concat(parts, axis=1).assign(modalities=patterns(data)), data, start)
+    table = _with_context(_decided(model.task_, beliefs), model.task_, beliefs, data, coverage)
+    return _with_ids(table, data, start)
 
 
 def training_table(
@@ -37,14 +36,14 @@ def training_table(
     while its label was hidden.
     """
     task, results, y = model.task_, model.results_, model._labels(data.y)
-    beliefs = np.where(np.isnan(results.held_out), results.beliefs, results.held_out)
+    beliefs = results.honest.copy()
     table = _decided(task, beliefs, y)
     if assessment is not None and len(assessment.rows):
         beliefs[assessment.rows] = assessment.beliefs
         scored = assessment.predictions.set_axis(assessment.rows)[table.columns]
         table = pd.concat([table.drop(index=assessment.rows), scored]).sort_index()
-    table = table.join(task.scorer(task.names).uncertainty(task, beliefs, coverage))
-    return _with_ids(table.assign(modalities=patterns(data), unfamiliar=results.unfamiliar), data)
+    table = _with_context(table, task, beliefs, data, coverage)
+    return _with_ids(table.assign(unfamiliar=results.unfamiliar), data)
 
 
 def cluster_table(beliefs: np.ndarray, data: MultimodalData, start: int = 0) -> pd.DataFrame:
@@ -61,6 +60,15 @@ def embedding_table(embedding: Any, data: MultimodalData, start: int = 0) -> pd.
 def _decided(task: Any, beliefs: np.ndarray, y: Any = None) -> pd.DataFrame:
     scorer = task.scorer(task.names)
     return scorer.table(scorer.forecast(pd.DataFrame(beliefs, columns=task.names), task), y)
+
+
+def _with_context(
+    table: pd.DataFrame, task: Any, beliefs: np.ndarray, data: MultimodalData, coverage: float
+) -> pd.DataFrame:
+    """Adds what else may be true, if the model held labels out to tell, and what each sample has."""
+    if task.calibration is not None:
+        table = table.join(task.scorer(task.names).uncertainty(task, beliefs, coverage, data.present.sum(1)))
+    return table.assign(modalities=patterns(data))
 
 
 def _with_ids(table: pd.DataFrame, data: MultimodalData, start: int = 0) -> pd.DataFrame:

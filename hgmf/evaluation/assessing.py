@@ -176,7 +176,7 @@ def _assessment(
         metrics=scorer.metric_names,
         scored_on=scored_on,
         notes=[f"Protocol: transductive; {PROTOCOLS['transductive']}.", *notes],
-        verdicts=verdicts(gains, scorer.judged(truth), by_class),
+        verdicts=verdicts(gains, scorer.judged(truth, own), by_class),
         scores=pd.DataFrame(records),
         gains=gains,
         by_class=by_class,

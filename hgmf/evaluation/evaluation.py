@@ -128,7 +128,10 @@ class Evaluation:
     def verdicts(self, metric: str | None = None) -> list[str]:
         """Says whether the model's lead over each method is real, under the first protocol."""
         pooled = self._pooled(self._protocol)
-        judged = [metric] if metric else self.study.scorer.judged(self.study.truth(pooled[MODEL].rows))
+        rows, forecast = pooled[MODEL]
+        judged = (
+            [self._metric(metric)] if metric else self.study.scorer.judged(self.study.truth(rows), forecast)
+        )
         gains = self._gains[self._gains["protocol"] == self._protocol]
         return verdicts(gains, judged, self.study.by_class(pooled))
 

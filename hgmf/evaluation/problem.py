@@ -12,10 +12,15 @@ from hgmf.data.survival import find_survival
 from hgmf.estimators.classifier import HGMFClassifier
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.estimators.regressor import HGMFRegressor
+from hgmf.estimators.survival import HGMFSurvival
 from hgmf.evaluation.whole_numbers import are_class_codes, is_plainly_classes
 from hgmf.tasks import Labels, Task
 
-ESTIMATORS: dict[str, type[HGMFEstimator]] = {"classification": HGMFClassifier, "regression": HGMFRegressor}
+ESTIMATORS: dict[str, type[HGMFEstimator]] = {
+    "classification": HGMFClassifier,
+    "regression": HGMFRegressor,
+    "survival": HGMFSurvival,
+}
 
 
 def estimator_for(data: MultimodalData, task: str | None = None, **settings: Any) -> HGMFEstimator:
@@ -33,7 +38,8 @@ def estimator_for(data: MultimodalData, task: str | None = None, **settings: Any
     if task not in ESTIMATORS:
         raise ValueError(f"task must be one of {tuple(ESTIMATORS)}, not {task!r}")
     if task == "regression":
-        _need_numbers(_given_labels(data)[~in_split(data, "test")].dropna())
+        y = _given_labels(data)[~in_split(data, "test")].dropna()
+        _need_numbers(y)
     for name in settings.keys() - ESTIMATORS[task]().get_params().keys():
         raise ValueError(f"{name} is no setting of {task}: leave it out, or set task")
     return ESTIMATORS[task](**settings)
@@ -78,8 +84,7 @@ def _given_labels(data: MultimodalData) -> Labels:
 
 
 def _task_of_columns(y: pd.DataFrame) -> tuple[str, list[str]]:
-    flags = y.isin([0, 1]).all()
-    if flags.all():
+    if y.isin([0, 1]).all(axis=None):
         return "classification", []
     pairs = find_survival(y)
     if pairs and y.shape[1] == 2:

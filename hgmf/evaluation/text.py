@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from hgmf.evaluation.choices import MODEL
+
 WIDTH = 100
 SHOWN_CLASSES = 12
 
@@ -38,14 +40,15 @@ def with_interval(values: pd.Series, lows: pd.Series, highs: pd.Series, sign: st
 
 
 def recall_table(by_class: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each method's recall of each class, or of those that the first method recalls worst, by its title."""
+    """Each method's recall of each class, or of those that the model recalls worst, by its title."""
     if by_class.empty:
         return {}
     methods = dict(list(by_class.groupby("method", sort=False)))
-    wide = next(iter(methods.values())).set_index("class")[["samples"]]
+    wide = methods[MODEL].set_index("class")[["samples"]]
     wide = wide.assign(**{name: rows["recall"].to_numpy() for name, rows in methods.items()})
+    wide[f"{MODEL}'s precision"] = methods[MODEL]["precision"].to_numpy()
     wide = wide[wide["samples"] > 0]
     if len(wide) <= SHOWN_CLASSES:
         return {"Recall by class": wide}
     title = f"Recall by class, the worst {SHOWN_CLASSES} of {len(wide):,}"
-    return {title: wide.nsmallest(SHOWN_CLASSES, next(iter(methods)))}
+    return {title: wide.nsmallest(SHOWN_CLASSES, MODEL)}

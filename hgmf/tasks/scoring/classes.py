@@ -51,6 +51,13 @@ class _FlagScorer(Scorer):
             named["label"] = self._name_labels(y)
         return pd.DataFrame(named).join(self.beliefs(forecast).add_prefix("probability_"))
 
+    def uncertainty(
+        self, task: Any, beliefs: np.ndarray, coverage: float, counts: np.ndarray
+    ) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"prediction_set": joined_names(task.sets(beliefs, coverage, counts), self.names)}
+        )
+
     def _overall_auprc(self, by_class: np.ndarray) -> float:
         return _mean_of_defined(by_class)
 
@@ -100,7 +107,10 @@ class MulticlassScorer(_FlagScorer):
         probabilities = beliefs.reindex(columns=self.names, fill_value=0)
         return np.hstack([probabilities.to_numpy(dtype=float), self.truth(pd.Series(decisions))])
 
-    def judged(self, truth: np.ndarray) -> tuple[str, ...]:
+    def judged(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[str, ...]:
+        probabilities, chosen = _halves(forecast)
+        if (chosen & (probabilities < probabilities.max(1, keepdims=True))).any():
+            return ("auroc",)  # A threshold has traded accuracy for another goal.
         sizes = truth.sum(0)
         return ("accuracy", "auroc") if sizes.max() >= IMBALANCE * sizes[sizes > 0].min() else ("accuracy",)
 

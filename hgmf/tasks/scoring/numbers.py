@@ -1,6 +1,6 @@
 """The metrics and tables of regression."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,12 @@ class RegressionScorer(Scorer):
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
         table = self._columns("prediction", forecast)
         return table if y is None else table.join(self._columns("label", np.asarray(y)))
+
+    def uncertainty(
+        self, task: Any, beliefs: np.ndarray, coverage: float, counts: np.ndarray
+    ) -> pd.DataFrame:
+        ends = task.intervals(beliefs, coverage, counts)
+        return self._columns("lower", ends[..., 0]).join(self._columns("upper", ends[..., 1]))
 
     def _columns(self, title: str, values: np.ndarray) -> pd.DataFrame:
         names = [title] if len(self.names) == 1 else [f"{title}_{name}" for name in self.names]

@@ -82,8 +82,8 @@ class Scorer:
         """Every metric. One that these samples leave undefined is NaN."""
         raise NotImplementedError
 
-    def judged(self, truth: np.ndarray) -> tuple[str, ...]:
-        """The metrics on which a lead is put in words."""
+    def judged(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[str, ...]:
+        """The metrics on which the lead of the model that made this forecast is put in words."""
         return self.metric_names[:1]
 
     def by_class(self, truth: np.ndarray, forecast: np.ndarray) -> pd.DataFrame:
@@ -94,9 +94,11 @@ class Scorer:
         """The columns of a predictions file: the prediction, the label if ``y`` is given, and the rest."""
         raise NotImplementedError
 
-    def uncertainty(self, task: Any, beliefs: np.ndarray, coverage: float) -> pd.DataFrame:
-        """The columns that say what else may be true, by a model's fitted ``task``."""
-        return pd.DataFrame(index=range(len(beliefs)))
+    def uncertainty(
+        self, task: Any, beliefs: np.ndarray, coverage: float, counts: np.ndarray
+    ) -> pd.DataFrame:
+        """The columns that say what else may be true of samples that have ``counts`` modalities."""
+        raise NotImplementedError
 
 
 def mean_ratio(top: np.ndarray, bottom: np.ndarray) -> float:

@@ -59,7 +59,7 @@ class SurvivalScorer(Scorer):
             "integrated_brier": integrated_brier(time, event == 1, forecast[:, 1:], self.times),
         }
 
-    def judged(self, truth: np.ndarray) -> tuple[str, ...]:
+    def judged(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[str, ...]:
         return self.metric_names
 
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
@@ -67,6 +67,13 @@ class SurvivalScorer(Scorer):
         if y is not None:
             table[["label_time", "label_event"]] = self.truth(y)
         return table
+
+    def uncertainty(
+        self, task: Any, beliefs: np.ndarray, coverage: float, counts: np.ndarray
+    ) -> pd.DataFrame:
+        """The survival curve at round times near the quartiles of the events."""
+        times = sorted({float(f"{time:.3g}") for time in np.quantile(task.times, [0.25, 0.5, 0.75])})
+        return pd.DataFrame(task.survival(beliefs, times), columns=[f"survival_{time:g}" for time in times])
 
 
 def integrated_brier(time: np.ndarray, event: np.ndarray, curves: np.ndarray, times: np.ndarray) -> float:

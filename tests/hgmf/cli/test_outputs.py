@@ -63,5 +63,12 @@ def test_a_regression_has_a_column_per_output():
     y = pd.DataFrame({"up": X["a"][:, 0], "down": -X["a"][:, 0]})
     model = HGMFRegressor(num_layers=0, random_state=0).fit(X, y)
     table = tables.prediction_table(model, X)
-    assert table.columns.tolist() == ["id", "prediction_up", "prediction_down", "modalities"]
+    assert table.columns.tolist() == [
+        "id",
+        *(f"{a}_{b}" for a in ("prediction", "lower", "upper") for b in y),
+        "modalities",
+    ]
     np.testing.assert_array_equal(table.iloc[:, 1:3], model.predict(X))
+    np.testing.assert_array_equal(
+        table[["lower_up", "upper_up"]], np.asarray(model.predict_interval(X))[:, 0]
+    )

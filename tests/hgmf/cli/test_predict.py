@@ -86,3 +86,27 @@ def test_the_flags_of_training_need_no_repeating(hgmf, refused, tmp_path):
     hgmf("predict", run, data, "--out", data / "predictions.csv")
     coded, empty = pd.read_csv(data / "predictions.csv", dtype=str).to_numpy().tolist()
     assert coded[:2] == ["01", "b"] and coded[1:] == empty[1:]
+
+
+def test_a_large_table_is_predicted_in_batches_with_the_same_result(hgmf, refused, tmp_path, monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(250, 2)), columns=["u", "v"])
+    table.assign(label=table["u"] > 0).to_csv(tmp_path / "t.csv", index=False)
+    hgmf("train", tmp_path / "t.csv", "--out", tmp_path / "run", "--no-report", "--folds", 0)
+    command, sizes, beliefs = (
+        ("predict", tmp_path / "run", tmp_path / "t.csv", "--out"),
+        [],
+        HGMFClassifier.predict_beliefs,
+    )
+    hgmf(*command, tmp_path / "whole.csv")
+    monkeypatch.setattr("hgmf.data.reading._BATCH_CELLS", 1)
+    monkeypatch.setattr(
+        HGMFClassifier, "predict_beliefs", lambda own, X: sizes.append(len(X)) or beliefs(own, X)
+    )
+    hgmf(*command, tmp_path / "parts.csv")
+    assert sizes == [100, 100, 50]
+    pd.testing.assert_frame_equal(
+        *(pd.read_csv(tmp_path / name) for name in ("whole.csv", "parts.csv")), atol=1e-5
+    )
+    with (tmp_path / "t.csv").open("a") as file:
+        file.write("oops,1,True\n")
+    assert "oops" in refused(*command, tmp_path / "bad.csv") and not (tmp_path / "bad.csv").exists()

@@ -12,6 +12,7 @@ class Priors:
     0 holds that weight at its prior.
 
     Attributes:
+        reliability: Whether cells are checked, and those that seem faulty or foreign are set aside.
         whitening: Whether the leading principal axes of a kernel's inputs are evened out.
         inverse_length: The inverse length scale of the kernel, for inputs of mean squared norm 1.
         penalty: The ridge penalty where leave-one-out error has little to say.
@@ -39,6 +40,7 @@ class Priors:
         edge_spread: Of its weights on edge attributes.
     """
 
+    reliability: bool = True
     whitening: bool = True
     inverse_length: float = 0.7
     penalty: float = 0.1

@@ -43,8 +43,8 @@ class Settings:
         encoder: ``"auto"`` fits the closed-form sources that suit the data, and adds a network where a method
             or a modality below needs one. ``"kernel"``, ``"factor"``, ``"transformer"`` or your own
             :class:`~hgmf.nn.Encoder` is that source alone. ``"published"`` is HGMF as in the paper.
-        recovery: ``"dicmor"`` recovers absent modalities.
-        weighting: ``"qmf"`` weighs each sample's modalities by their quality.
+        recovery: ``"dicmor"`` recovers absent modalities, for ``recover`` and as further evidence.
+        weighting: ``"qmf"`` adds QMF's stage to a neural encoder. Cells are weighed by trust without it.
         grounding: ``"pretrained"`` or ``"self-supervised"`` learns from the ``text`` given to ``fit``.
         num_layers: The number of graph layers. With 0 there is no graph.
         k: The size of a hyperedge, centre included.

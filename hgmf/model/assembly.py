@@ -12,9 +12,9 @@ from hgmf.sources.neural.encoders import STAGE_OPTIONS, options_of
 
 MODELS: dict[str, type[Model]] = {model.kind: model for model in (Model, PublishedModel)}
 METHOD_OPTIONS = STAGE_OPTIONS | {"published": options_of(PublishedCore)}
-# The settings that only some models read, and the name by which a model says that it does.
-OPTIONAL = {name: name for name in (*NEURAL_SETTINGS, "k", "backend")}
-OPTIONAL |= {"recovery": "dicmor", "weighting": "qmf", "grounding": "grounding"}
+# The settings that only some models read, and the names by which a model says that it does.
+OPTIONAL = {name: {name} for name in (*NEURAL_SETTINGS, "k", "backend", "grounding")}
+OPTIONAL |= {"recovery": {"recovery", "dicmor"}, "weighting": {"weighting", "qmf"}}
 
 
 def model_for(settings: Settings) -> type[Model]:
@@ -39,8 +39,8 @@ def warn_of_unread(settings: Settings, model: Model) -> None:
     defaults, reads = {field.name: field.default for field in fields(Settings)}, model.reads
     unread = [
         f"{name}={getattr(settings, name)!r}"
-        for name, key in OPTIONAL.items()
-        if key not in reads and getattr(settings, name) != defaults[name]
+        for name, keys in OPTIONAL.items()
+        if not keys & reads and getattr(settings, name) != defaults[name]
     ]
     unread += [
         f"method_options[{method!r}]" for method in settings.method_options or {} if method not in reads

@@ -1,6 +1,7 @@
 """A whole model: preprocessing, sources, graph and core."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
@@ -13,9 +14,12 @@ from hgmf.core.core import product
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.part import restore
 from hgmf.preprocessing import Preprocessing
+from hgmf.recovery.recovery import Cells, Recovery
+from hgmf.reliability.reliability import Reliability
+from hgmf.reliability.trust import Trust
 from hgmf.settings import Settings
 from hgmf.sources import SOURCES, Batches, Context, Source, SourceFit, Training
-from hgmf.sources.batches import spread
+from hgmf.sources.batches import spread, usable
 from hgmf.tasks import Task
 from hgmf.training.episodes import Episodes
 from hgmf.training.folds import Supervised, make_episodes
@@ -47,6 +51,8 @@ class Model(nn.Module):
 
     Attributes:
         context: The settings, the preprocessing and the task.
+        reliability: It judges each cell; ``None`` if all are trusted.
+        recovery: It fills absent modalities with values, if that was asked for and no network does it.
         sources: From modalities to evidence and features.
         core: From those, and the stored neighbours, to scores.
         graph: The samples given to ``fit``; ``None`` without graph layers.
@@ -61,6 +67,8 @@ class Model(nn.Module):
         super().__init__()
         self.context, self.preprocessing, self.task = context, context.preprocessing, context.task
         self.parts = nn.ModuleList()
+        self.reliability: Reliability | None = None
+        self.recovery: Recovery | None = None
         self.graph: HypernodeGraph | None = None
 
     @property
@@ -80,7 +88,9 @@ class Model(nn.Module):
     def reads(self) -> set[str]:
         """The settings and methods that this model reads, among those that only some do."""
         graph = ("k", "backend", "batch_size") if self.context.settings.num_layers else ("batch_size",)
-        return {*graph, *(name for source in self.sources for name in source.reads)}
+        parts = {"weighting": self.reliability, "recovery": self.recovery}
+        methods = (name for name, part in parts.items() if part is not None)
+        return {*graph, *methods, *(name for source in self.sources for name in source.reads)}
 
     @torch.no_grad()
     def fit(
@@ -88,6 +98,7 @@ class Model(nn.Module):
     ) -> Fit:
         """Fits the sources that the settings and the data call for, builds the graph, and fits the core."""
         context, samples = self.context, Batches(data, self.preprocessing, trainer.device)
+        samples = self._fit_reliability(samples, labels.group, trainer)
         num_labels = int((~labels.outcome.isnan().any(1)).sum())
         wanted = [kind for kind in self.source_kinds.values() if kind.wanted(context, samples, num_labels)]
         self.parts.extend(kind(context) for kind in wanted)
@@ -97,8 +108,27 @@ class Model(nn.Module):
         scores, embedding = (part.cpu() for part in self._fit_parts(training))
         held_out = torch.full_like(scores[-1], torch.nan)
         held_out[episodes.hidden] = episodes.held_out(scores)
+        self._fit_recovery(samples, scores[-1], episodes.group, trainer)
         self.eval()
         return Fit(scores[-1], held_out, embedding, episodes)
+
+    def _fit_reliability(self, samples: Batches, groups: Tensor | None, trainer: Trainer) -> Batches:
+        if not self.context.priors.reliability or not samples.present.any():
+            return samples
+        trainer.reseed("reliability")
+        self.reliability = Reliability(len(self.preprocessing.names))
+        return _trusting(samples, self.reliability.fit(samples, groups))
+
+    def _fit_recovery(self, samples: Batches, scores: Tensor, groups: Tensor, trainer: Trainer) -> None:
+        settings = self.context.settings
+        if settings.recovery and settings.encoder in ("auto", "kernel"):
+            trainer.reseed("recovery")
+            self.recovery = Recovery(self.preprocessing)
+            self.recovery.fit(self.cells(samples, scores), groups)
+
+    def cells(self, samples: Batches, scores: Tensor) -> Cells:
+        """Some samples and their scores, as recovery reads them."""
+        return Cells(samples.data, samples.embedded, samples.present, self.task.belief(scores))
 
     def _fit_parts(self, training: Training) -> Transduction:
         samples, episodes, trainer, _ = training
@@ -159,8 +189,9 @@ class Model(nn.Module):
         return self.to(device)
 
     def batches(self, data: MultimodalData) -> Batches:
-        """New samples as the sources read them."""
-        return Batches(data, self.preprocessing, self.device)
+        """New samples as the sources read them. It warns of a modality that is often distrusted."""
+        samples = Batches(data, self.preprocessing, self.device)
+        return samples if self.reliability is None else _trusting(samples, self.reliability(samples))
 
     def read(self, samples: Batches, rows: Tensor) -> list[list[Tensor]]:
         """What each source reads of some rows."""
@@ -173,7 +204,10 @@ class Model(nn.Module):
             spread(modality, nodes).to(self.device) for modality in self.graph.search.features.modalities
         ]
         values = [own for source in self.sources if (own := source.recall(nodes, stored)) is not None]
-        return values if len(values) == len(self.sources) else None, self.graph.present[nodes], None
+        present, trust = self.graph.present[nodes], None
+        if self.reliability is not None:
+            present, trust = usable(self.reliability.weight[nodes], present)
+        return values if len(values) == len(self.sources) else None, present, trust
 
     def encode(self, values: Sequence[Sequence[Tensor]], present: Tensor, trust: Tensor | None) -> Nodes:
         """Runs each source on what it read."""
@@ -214,6 +248,8 @@ class Model(nn.Module):
             "kind": self.kind,
             "preprocessing": self.preprocessing.state(),
             "sources": [source.state() for source in self.sources],
+            "reliability": None if self.reliability is None else self.reliability.state(),
+            "recovery": None if self.recovery is None else self.recovery.state(),
             "core": self.core.state(),
             "graph": None if self.graph is None else self.graph.state(),
         }
@@ -226,6 +262,10 @@ class Model(nn.Module):
         )
         model = cls(context)
         model.parts.extend(restore(cls.source_kinds, source, context) for source in tree["sources"])
+        if tree.get("reliability"):
+            model.reliability = Reliability.from_state(tree["reliability"])
+        if tree.get("recovery"):
+            model.recovery = Recovery.from_state(tree["recovery"], context.preprocessing)
         if settings.core is None:
             model.core = restore(CORES, tree["core"], context)
         else:
@@ -233,3 +273,9 @@ class Model(nn.Module):
             model.core.load_state_dict(tree["core"]["arrays"])
         model.graph = tree["graph"] and HypernodeGraph.from_state(tree["graph"])
         return model.eval()
+
+
+def _trusting(samples: Batches, trust: Trust) -> Batches:
+    for note in trust.notes(samples.data):
+        warnings.warn(note, stacklevel=2)
+    return samples.trusting(trust.weight)

@@ -12,6 +12,7 @@ from hgmf.sources import Batches, Context, NeuralSource, Training
 from hgmf.sources.neural.objective import MIN_VALIDATION_ROWS, EncoderObjective
 from hgmf.sources.neural.stage_context import StageContext
 from hgmf.training.objective import Objective
+from hgmf.training.trainer import Trainer
 from hypergraph.hypernode_graph import HypernodeGraph
 
 MAX_MODALITIES = 4
@@ -51,6 +52,9 @@ class PublishedModel(Model):
     @property
     def reads(self) -> set[str]:
         return super().reads - {"modality_dropout", "qmf", "dicmor", "grounding"} | {"published"}
+
+    def _fit_reliability(self, samples: Batches, groups: Tensor | None, trainer: Trainer) -> Batches:
+        return samples
 
     def _fit_parts(self, training: Training) -> Transduction:
         settings, trainer = self.context.settings, training.trainer

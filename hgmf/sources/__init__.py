@@ -3,9 +3,12 @@
 from hgmf.sources.batches import Batches
 from hgmf.sources.kernel.source import KernelSource
 from hgmf.sources.neural.source import NeuralSource
+from hgmf.sources.recovered import RecoveredSource
 from hgmf.sources.source import Context, Output, Source, SourceFit, Term, Training
 
-SOURCES: dict[str, type[Source]] = {source.kind: source for source in (KernelSource, NeuralSource)}
+SOURCES: dict[str, type[Source]] = {
+    source.kind: source for source in (KernelSource, RecoveredSource, NeuralSource)
+}
 
 __all__ = [
     "SOURCES",
@@ -14,6 +17,7 @@ __all__ = [
     "KernelSource",
     "NeuralSource",
     "Output",
+    "RecoveredSource",
     "Source",
     "SourceFit",
     "Term",

@@ -55,10 +55,9 @@ class Batches:
         return len(self.present)
 
     def trusting(self, trust: Tensor) -> Self:
-        """The same samples, less the cells that are not trusted. A sample keeps its best cell."""
+        """The same samples, with only their :func:`usable` cells."""
         other = copy.copy(self)
-        other.trust = trust = trust.cpu() * self.present
-        other.present = self.present & ((trust >= LEAST_TRUST) | (trust == trust.amax(1, keepdim=True)))
+        other.present, other.trust = usable(trust.cpu(), self.present)
         return other
 
     def cells(self, rows: Tensor) -> tuple[Tensor, Tensor | None]:
@@ -71,6 +70,16 @@ class Batches:
         """Each modality's embedding, for the rows in which it is :attr:`present`."""
         cells = zip(self.embedded.values(), self.present.T.numpy())
         return [torch.from_numpy(modality.take(has)).to(self.device) for modality, has in cells]
+
+
+def usable(trust: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+    """The cells that are trusted enough to be read, and their weights, which are 0 for the others.
+
+    A sample keeps its best cell, so that there is something to predict from.
+    """
+    best = trust == trust.amax(1, keepdim=True)
+    kept = present & ((trust >= LEAST_TRUST) | best)
+    return kept, trust.clamp(min=LEAST_TRUST) * kept
 
 
 def spread(modality: Modality, rows: Tensor, columns: np.ndarray | None = None) -> Tensor:

@@ -66,7 +66,8 @@ class NeuralSource(Source):
     @classmethod
     def wanted(cls, context: Context, samples: Batches, num_labels: int) -> bool:
         settings = context.settings
-        needed = context.preprocessing.trainable or bool(stage_methods(settings))
+        # Recovery and weighting have closed forms, so they join a network but never call for one.
+        needed = context.preprocessing.trainable or bool(set(stage_methods(settings)) - {"qmf", "dicmor"})
         return needed if settings.encoder == "auto" else settings.encoder != "kernel"
 
     def fit(self, training: Training) -> SourceFit:

@@ -5,7 +5,14 @@ import scipy.sparse as sp
 import hgmf
 from hgmf import HGMFClassifier, HGMFRegressor
 
-QUICK = {"recovery": "dicmor", "num_layers": 0, "hidden_channels": 16, "max_epochs": 12, "random_state": 0}
+QUICK = {
+    "encoder": "factor",
+    "recovery": "dicmor",
+    "num_layers": 0,
+    "hidden_channels": 16,
+    "max_epochs": 12,
+    "random_state": 0,
+}
 
 
 def views(count, rows, seed):
@@ -71,7 +78,7 @@ def test_ragged_sequences_and_sparse_vectors_come_back_in_their_own_form(encoder
         "ramp": [None if row % 3 == 0 else ramp for row, ramp in enumerate(ramps)],
         "counts": sp.csr_matrix(np.eye(2)[y] * rng.integers(2, 5, (150, 1))),
     }
-    model = HGMFClassifier(**QUICK, encoder=encoder, weighting="qmf").fit(X, y)
+    model = HGMFClassifier(**QUICK | {"encoder": encoder}, weighting="qmf").fit(X, y)
     filled = model.recover(X)
     assert (filled["counts"] != X["counts"]).nnz == 0
     np.testing.assert_allclose(filled["ramp"][1], ramps[1], rtol=1e-6)

@@ -1,0 +1,1 @@
+"""Recovering absent modalities from those that are present."""

@@ -1,0 +1,1 @@
+"""Which modalities of which samples can be trusted."""

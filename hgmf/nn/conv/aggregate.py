@@ -29,8 +29,9 @@ def aggregate(
     inner_act: Callable[[Tensor], Tensor] | None,
     group_mass: bool,
     backend: str,
+    keep_weights: bool,
 ) -> tuple[Tensor, AttentionWeights | None]:
-    """Returns the messages `[N_dst, H, C]`, and from the scatter back end the attention weights too."""
+    """Returns the messages `[N_dst, H, C]`, and on request the attention, which only scatter forms."""
     x_src, x_dst, att = terms.x_src, terms.x_dst, terms.att
     needs = {
         "weights='light' or 'shared'": terms.convert is None,
@@ -40,10 +41,10 @@ def aggregate(
         "reverse-mode autograd, outside torch.func": not is_transformed(),
     }
     unmet = [need for need, met in needs.items() if not met]
-    if backend == "fused" and unmet:
+    if backend == "fused" and unmet and not keep_weights:
         raise ValueError(f"backend='fused' needs {unmet[0]}")
-    if backend == "scatter" or unmet:
-        return scatter_aggregate(terms, edges, negative_slope, inner_act, group_mass)
+    if backend == "scatter" or unmet or keep_weights:
+        return scatter_aggregate(terms, edges, negative_slope, inner_act, group_mass, keep_weights)
     nothing = x_dst.new_empty(0, x_dst.size(1))
     by_edge = (nothing if value is None else value.to(x_src.dtype) for value in (edges.bias, edges.mask))
     graph = edges.edge_index, edges.type_src, edges.type_dst, edges.own_source

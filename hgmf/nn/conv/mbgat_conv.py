@@ -268,7 +268,8 @@ class MBGATConv(MessagePassing):
             negative_slope=self.negative_slope,
             inner_act=self.inner_act,
             group_mass=self.group_mass,
-            backend="scatter" if keep_weights or self._message_forward_hooks else self.backend,
+            backend=self.backend,
+            keep_weights=bool(keep_weights or self._message_forward_hooks),
         )
         if attention is not None:
             for hook in self._message_forward_hooks.values():

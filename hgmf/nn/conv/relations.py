@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 GAIN_SPREAD = 0.1
+GAIN_RATE = 4  # a gain may have to change sign, so a step of the optimiser moves it this much further
 
 
 class Relations(nn.Module):
@@ -32,5 +33,5 @@ class Relations(nn.Module):
 
     def forward(self, x: Tensor, relation: Tensor) -> Tensor:
         """Turns each row `[N, H, C]` into its message along a relation."""
-        gain, shift = (value.to(x.dtype).index_select(0, relation) for value in (1 + self.gain, self.shift))
-        return torch.addcmul(shift, x, gain)
+        gain = (1 + GAIN_RATE * self.gain).to(x.dtype).index_select(0, relation)
+        return x * gain + self.shift.to(x.dtype).index_select(0, relation)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hgmf.nn.conv.checks import checked_index, is_transformed
 from hgmf.nn.conv.self_loops import with_self_loops
-from hgmf.nn.conv.sparse_products import paired_dot, weighted_sum
+from hgmf.nn.conv.sparse_products import paired_dot, take, weighted_sum
 from hgmf.nn.conv.terms import CENTRE, MESSAGE, NEIGHBOUR, OWN, AttentionWeights, Terms, TypedEdges
 
 try:
@@ -27,19 +27,14 @@ def _scatter(values: Tensor, index: Tensor, size: int, reduce: str = "sum") -> T
     return out.scatter_reduce(0, index, values, "amax", include_self=False)
 
 
-def _take(values: Tensor, index: Tensor) -> Tensor:
-    """The rows of `[N, H]` at an index. On rows this short, `gather` is faster than `index_select`."""
-    return values.gather(0, index.unsqueeze(1).expand(-1, values.size(1)))
-
-
 def _softmax(logits: Tensor, index: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Softmax and log-sum-exp by segment. A segment that is all -inf gets 0 and -inf, and no NaN gradient."""
     top = _scatter(logits.detach(), index, size, "max").clamp(min=torch.finfo(logits.dtype).min)
-    weight = (logits - _take(top, index)).exp()
+    weight = (logits - take(top, index)).exp()
     total = _scatter(weight, index, size)
     empty = total == 0
     total = total.masked_fill(empty, 1)
-    return weight / _take(total, index), (top + total.log()).masked_fill(empty, -torch.inf)
+    return weight / take(total, index), (top + total.log()).masked_fill(empty, -torch.inf)
 
 
 def _score(x: Tensor, vectors: Tensor, types: Tensor) -> Tensor:
@@ -52,8 +47,9 @@ def scatter_aggregate(
     negative_slope: float,
     inner_act: Callable[[Tensor], Tensor] | None,
     group_mass: bool,
-) -> tuple[Tensor, AttentionWeights]:
-    """Runs both attention levels, and returns the messages `[N_dst, H, C]` with the weights."""
+    keep_weights: bool = False,
+) -> tuple[Tensor, AttentionWeights | None]:
+    """Runs both attention levels, and returns the messages `[N_dst, H, C]`, and on request the weights."""
     x_src, x_dst, att, edge_index = terms.x_src, terms.x_dst, terms.att, edges.edge_index
     types, targets = att.size(0), x_dst.size(0)
     src = checked_index(edge_index[0], x_src.size(0), "edge_index[0]")
@@ -61,22 +57,25 @@ def scatter_aggregate(
     if edges.own_source is not None:
         edge_index = with_self_loops(torch.stack([src, dst]), edges.own_source, targets)
         src, dst = edge_index
-    keys, group = torch.unique(dst * types + edges.type_src.index_select(0, src), return_inverse=True)
+    # In the order of their groups, the edges read and write most memory in sequence.
+    keys, order = (dst * types + edges.type_src.index_select(0, src)).sort(stable=True)
+    src, dst = src.index_select(0, order), keys // types
+    keys, group = keys.unique_consecutive(return_inverse=True)
     node, q, groups = keys // types, keys % types, keys.size(0)
     p = edges.type_dst.index_select(0, node)
 
     if terms.centre_score is None:
         centre = paired_dot(x_dst, att[:, CENTRE], node, q)
     else:
-        centre = _take(terms.centre_score.flatten(0, 1), keys)
+        centre = take(terms.centre_score.flatten(0, 1), keys)
     exact = torch.promote_types(x_src.dtype, torch.float32)  # half precision cannot count many neighbours
     neighbour = _score(x_src, att[:, NEIGHBOUR], edges.type_src).to(exact)
-    logits = F.leaky_relu(_take(neighbour, src) + _take(centre.to(exact), group), negative_slope)
+    logits = F.leaky_relu(take(neighbour, src) + take(centre.to(exact), group), negative_slope)
     if edges.bias is not None:
-        logits = logits + edges.bias.narrow(0, 0, src.size(0))
+        logits = logits + take(edges.bias, order)
     alpha, mass = _softmax(logits, group, groups)
     if edges.mask is not None:
-        alpha = alpha * edges.mask.narrow(0, 0, src.size(0))
+        alpha = alpha * take(edges.mask, order)
 
     if inner_act is None and terms.convert is None:  # all is linear, so no group's summary need be formed
         summary = None
@@ -89,12 +88,15 @@ def scatter_aggregate(
         message_score = _score(summary, att[:, MESSAGE], p)
 
     own = _score(x_dst, att[:, OWN], edges.type_dst).to(exact)
-    logits = F.leaky_relu(_take(own, node) + message_score, negative_slope)
+    logits = F.leaky_relu(take(own, node) + message_score, negative_slope)
     logits = logits + mass if group_mass else logits.masked_fill(mass == -torch.inf, -torch.inf)
     beta, _ = _softmax(logits, node, targets)
-    edge_beta = _take(beta, group)
+    edge_beta = take(beta, group)
     if summary is None:
         out = weighted_sum(alpha * edge_beta, x_src, src, dst, targets)
     else:
         out = weighted_sum(beta, summary, torch.arange(groups, device=node.device), node, targets)
-    return out, AttentionWeights(edge_index, alpha.to(out.dtype), edge_beta.to(out.dtype))
+    if not keep_weights:
+        return out, None
+    place = order.argsort()
+    return out, AttentionWeights(edge_index, *(take(w, place).to(out.dtype) for w in (alpha, edge_beta)))

@@ -8,7 +8,7 @@ from hgmf.nn.conv.by_key import typed_linear
 from hgmf.nn.conv.matrices import Matrices
 from hgmf.nn.conv.terms import Terms
 
-LIGHT_ATTENTION = 0.1  # the light form starts with attention vectors this much smaller, so near a plain mean
+GAIN_SPREAD = 0.4  # with W near the identity, gains that differ from the start let the layer tell types apart
 
 
 class SharedWeights(nn.Module):
@@ -54,12 +54,12 @@ class SharedWeights(nn.Module):
     def reset_parameters(self) -> None:
         """Draws the common parts afresh and clears the offsets."""
         glorot(self.att)
-        if self.light:
-            self.att.data *= LIGHT_ATTENTION
         glorot(self.v)
         self.w.reset_parameters()
         nn.init.zeros_(self.att_offset)
-        if self.gain is not None:
+        if self.gain is not None and self.light:
+            nn.init.normal_(self.gain, std=GAIN_SPREAD)
+        elif self.gain is not None:
             nn.init.zeros_(self.gain)
 
     def forward(self, nodes: list[tuple[Tensor, Tensor]], type_attr: Tensor | None) -> Terms:

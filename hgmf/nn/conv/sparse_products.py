@@ -15,6 +15,11 @@ from hgmf.nn.conv.checks import is_transformed
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 2**17, 2**24
 
 
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """The rows of `[N, H]` at an index. On rows this short, `gather` is faster than `index_select`."""
+    return values.gather(0, index.unsqueeze(1).expand(-1, values.size(1)))
+
+
 def weighted_sum(weight: Tensor, x: Tensor, source: Tensor, target: Tensor, size: int) -> Tensor:
     """Adds `weight[e] * x[source[e]]` to row `target[e]`: `[E, H]` and `[N, H, C]` give `[size, H, C]`."""
     if not _at_once(source, x):
@@ -30,7 +35,7 @@ def paired_dot(a: Tensor, b: Tensor, index_a: Tensor, index_b: Tensor) -> Tensor
         return _gathered_dot(a, b, index_a, index_b)
     if a.size(0) * b.size(0) <= 4 * index_a.size(0):  # all products are then cheaper than those asked for
         table = torch.einsum("ahc,bhc->abh", a, b).flatten(0, 1).to(a.dtype)
-        return table.index_select(0, index_a * b.size(0) + index_b)
+        return take(table, index_a * b.size(0) + index_b)
     return _PairedDot.apply(a, b, index_a, index_b)
 
 
@@ -53,9 +58,11 @@ class _WeightedSum(torch.autograd.Function):
         ctx.save_for_backward(weight, x, source, target)
         order = (target.int() if size < 2**31 else target).argsort(stable=True)  # fewer bits sort faster
         starts = F.pad(target.bincount(minlength=size).cumsum(0), (1, -1))
-        source, weight = source.index_select(0, order), weight.to(x.dtype)
+        source, weight = source.index_select(0, order), take(weight.to(x.dtype), order)
         heads = [
-            F.embedding_bag(source, rows.contiguous(), starts, mode="sum", per_sample_weights=scale[order])
+            F.embedding_bag(
+                source, rows.contiguous(), starts, mode="sum", per_sample_weights=scale.contiguous()
+            )
             for rows, scale in zip(x.detach().unbind(1), weight.detach().unbind(1))
         ]
         return torch.stack(heads, 1)

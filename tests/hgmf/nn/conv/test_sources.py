@@ -35,7 +35,8 @@ def test_messages_are_scaled_and_shifted_by_relation_and_by_features(make_conv, 
     relation, attr, weight = torch.randint(4, (50,)), torch.randn(50, 2), torch.rand(50)
     (source, target), z = graph.edge_index, projected(conv, graph)
     messages = (
-        z[source] * (1 + conv.relations.gain.flatten(1)[relation]) + conv.relations.shift.flatten(1)[relation]
+        z[source] * (1 + 4 * conv.relations.gain.flatten(1)[relation])
+        + conv.relations.shift.flatten(1)[relation]
     )
     gain, shift = conv.lin_message(attr).chunk(2, 1)
     expected = mean_with_own(z, messages * (1 + gain) + shift, target, weight) + conv.bias
@@ -80,7 +81,9 @@ def test_hyperedges_stand_beside_edges_with_their_weights_and_relations(make_con
         projected(conv, graph),
     )
     means = scatter(z[MEMBERS[0]], MEMBERS[1], reduce="mean")
-    means = means * (1 + conv.relations.gain.flatten(1)[relation]) + conv.relations.shift.flatten(1)[relation]
+    means = (
+        means * (1 + 4 * conv.relations.gain.flatten(1)[relation]) + conv.relations.shift.flatten(1)[relation]
+    )
     expected = mean_with_own(
         z,
         torch.cat([z[graph.edge_index[0]], means[MEMBERS[1]]]),

@@ -8,7 +8,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
@@ -17,6 +16,7 @@ from hgmf.data.groups import find_groups
 from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
+from hgmf.estimators.copyable import Copyable
 from hgmf.estimators.labelling import Labelling
 from hgmf.estimators.methods import MethodResults
 from hgmf.estimators.persistence import Persistent
@@ -39,7 +39,7 @@ from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.alignment import is_one_matrix
 
 
-class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persistent, BaseEstimator):
+class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persistent, Copyable):
     """The base of the supervised estimators. See :class:`hgmf.settings.Settings` for parameters.
 
     Where the input has ids, results are pandas objects indexed by them. Otherwise they are arrays.

@@ -1,6 +1,5 @@
 """A whole model: preprocessing, sources, graph and core."""
 
-import copy
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, cast
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from hgmf.core import CORES, Core, Edges, EvidenceCore, Nodes, TrainingGraph, Transduction
 from hgmf.core.core import product
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.nn.copying import deep_copy
 from hgmf.part import restore
 from hgmf.preprocessing import Preprocessing
 from hgmf.recovery.recovery import Cells, Recovery
@@ -140,7 +140,7 @@ class Model(nn.Module):
         self.graph = graphs[-1] if graphs else None
 
         trainer.reseed("core")
-        core = EvidenceCore(self.context) if settings.core is None else copy.deepcopy(settings.core)
+        core = EvidenceCore(self.context) if settings.core is None else deep_copy(settings.core)
         self.core = core.to(trainer.device)
         trust = None if samples.trust is None else samples.trust.to(trainer.device)
         return self.core.fit(
@@ -269,7 +269,7 @@ class Model(nn.Module):
         if settings.core is None:
             model.core = restore(CORES, tree["core"], context)
         else:
-            model.core = copy.deepcopy(settings.core)
+            model.core = deep_copy(settings.core)
             model.core.load_state_dict(tree["core"]["arrays"])
         model.graph = tree["graph"] and HypernodeGraph.from_state(tree["graph"])
         return model.eval()

@@ -1,18 +1,12 @@
 """The compiled loops of :class:`RandomKernels`."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numba import njit
 
+from hgmf.nn.conv.jit import compiled
 
-def _compile(function: Callable) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # There is no folder to write to.
-        return njit(**options)(function)
+_compile = partial(compiled, allocates=True)
 
 
 @_compile

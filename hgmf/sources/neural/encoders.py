@@ -1,10 +1,10 @@
 """From settings to an untrained encoder."""
 
-import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from hgmf.nn.copying import deep_copy
 from hgmf.nn.dicmor.dicmor import DiCMoR
 from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.factor_fusion import FactorFusion
@@ -47,7 +47,7 @@ def stage_methods(settings: Settings) -> list[str]:
 def build_encoder(settings: Settings, context: StageContext) -> Encoder:
     """A copy of the user's encoder, or else a stem per modality followed by the stages asked for."""
     if isinstance(settings.encoder, Encoder):
-        return copy.deepcopy(settings.encoder)
+        return deep_copy(settings.encoder)
     methods = stage_methods(settings)
     options: Mapping[str, Any] = dict.fromkeys(methods, {}) | (settings.method_options or {})
     stems = context.preprocessing.stems(context.channels, settings.dropout)

@@ -1,9 +1,7 @@
-import numba
 import numpy as np
 import pytest
 from scipy.ndimage import correlate1d
 
-from hgmf.preprocessing import convolution
 from hgmf.preprocessing.ragged import Ragged
 from hgmf.preprocessing.random_kernels import RandomKernels
 
@@ -38,8 +36,3 @@ def test_amounts_go_whole_to_the_channels_that_are_read(sequences):
     kernels = RandomKernels.fit(sequences, np.array([0, 2]))
     shares = kernels.by_channel(np.ones((1, kernels.thresholds.size)), 4)[0]
     assert shares.sum() == pytest.approx(kernels.thresholds.size) and not shares[[1, 3]].any()
-
-
-def test_code_compiles_where_no_cache_can_be_written(monkeypatch):
-    monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
-    assert convolution._compile(lambda x: x + 1)(1) == 2

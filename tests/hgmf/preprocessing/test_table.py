@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hgmf.data import MultimodalData
 from hgmf.preprocessing import Preprocessing
@@ -80,3 +82,19 @@ def test_every_level_of_a_long_code_has_its_own_column_and_point(levels):
 def test_a_column_of_identifiers_adds_nothing():
     frame = pd.DataFrame({"z": np.arange(300.0), "name": [f"n{i}" for i in range(300)]})
     assert embed(frame)[0].shape == (300, 1)
+
+
+CELLS = st.sampled_from(
+    [None, "", "a", "A", "2020-01-31", "9999-12-31", "31/01/2020", "1 days 00:00:00", 1.5]
+)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(CELLS, min_size=1, max_size=4), st.lists(CELLS, min_size=1, max_size=4))
+def test_any_words_give_a_finite_embedding_that_is_the_same_alone(train, new):
+    def frame(cells):
+        return pd.DataFrame({"word": pd.Categorical(pd.Series(cells, dtype=object)), "z": 1.0})
+
+    x = embed(frame(train), frame(new))[0]
+    assert np.isfinite(x).all()
+    np.testing.assert_array_equal(embed(frame(train), frame(new[-1:]))[0], x[-1:])

@@ -7,8 +7,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from torch import Tensor
 
+from hgmf.data.multimodal_data import MultimodalData
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.estimators.results import by_id
+from hgmf.estimators.side_text import with_described_classes
 from hgmf.tasks import Classification, Labels, Multiclass, Multilabel, Task, class_labels
 
 
@@ -90,6 +92,9 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
 
     def _labels(self, y: Labels) -> Labels:
         return class_labels(y, self.minus_one)
+
+    def _with_described_classes(self, text: Any, y: Labels, data: MultimodalData) -> tuple[Labels, list[str]]:
+        return with_described_classes(text if self.grounding else None, y, data, self.modalities)
 
     def _code(self, y: Labels) -> tuple[Task, Tensor]:
         task, outcome = (Multiclass if y.ndim == 1 else Multilabel).code(y, self.class_weight)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Mapping
 from typing import Any, Self
 
 import joblib
@@ -21,7 +22,7 @@ from hgmf.estimators.labelling import Labelling
 from hgmf.estimators.methods import MethodResults
 from hgmf.estimators.persistence import Persistent
 from hgmf.estimators.results import Transductive, by_id, write_results
-from hgmf.estimators.side_text import text_by_row
+from hgmf.estimators.side_text import class_descriptions, text_by_row
 from hgmf.explanation.explainable import Explainable
 from hgmf.model.assembly import model_for, warn_of_unread
 from hgmf.model.model import Fit
@@ -80,7 +81,8 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             sample_weight: The weight of each sample's label.
             edges: Your own relations between pairs of samples, by name.
             hyperedges: Those between any number of samples.
-            text: For grounding: a text or ``None`` per sample, or a dict from class to text.
+            text: For grounding: a text or ``None`` per sample, or a dict from class to text. Where a
+                modality is text, a class that is described needs no label.
             validation: A boolean mask of the labelled samples to tune and stop on, in place of all of them.
         """
         kind = model_for(self)
@@ -93,17 +95,21 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             given = in_split(data, "validation")
             validation = given if validation is None and given.any() else validation
         labels = self._labels(labels)
-        task, outcome = self._code(labels)
+        taught, text_notes = self._with_described_classes(text, labels, data)
+        task, outcome = self._code(taught)
         check_limit(
             outcome.numel() * (data.shape[1] + 1), MAX_EVIDENCE, "samples x classes x (modalities + 1)"
         )
-        lines = text_by_row(text, labels, data.ids, wanted=self.grounding is not None)
+        lines = text_by_row(text, taught, data.ids, wanted=self.grounding is not None)
+        if lines and y is None and "split" in data.meta and not isinstance(text, Mapping):
+            lines = [None if tested else line for line, tested in zip(lines, in_split(data, "test"))]
         group, notes = find_groups(data, groups)
         supervised = Supervised(
             outcome,
             _weights(sample_weight, data),
             None if group is None else torch.as_tensor(group, dtype=torch.long),
             _validation_mask(validation, data),
+            torch.from_numpy(is_labelled(taught) & ~is_labelled(labels)),
         )
 
         device = check_device(self.device)
@@ -119,7 +125,7 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
                 trainer.seed = trainer.checkpoint.tree["seed"]
             trainer.reseed("set-up")
             preprocessing = Preprocessing.fit(data, self.modalities, tokens=self.encoder == "transformer")
-            model = kind(Context(shared_settings(self), preprocessing, task))
+            model = kind(Context(shared_settings(self), preprocessing, task, class_descriptions(text, task)))
             fit = model.fit(data, supervised, lines, trainer)
             if trainer.checkpoint:
                 trainer.checkpoint.write()
@@ -130,7 +136,7 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             _calibrate(task, fit, counts)
             self.model_, self.task_, self.schema_, self.ids_ = model, task, data.schema, data.ids
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
-            self.notes_, labelled = notes, fit.episodes.labelled.numpy()
+            self.notes_, labelled = notes + text_notes, fit.episodes.labelled.numpy()
             self.results_ = Results(
                 task.decode(fit.scores),
                 task.decode(fit.held_out),
@@ -215,6 +221,9 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
 
     def _labels(self, y: Labels) -> Labels:
         return y
+
+    def _with_described_classes(self, text: Any, y: Labels, data: MultimodalData) -> tuple[Labels, list[str]]:
+        return y, []
 
     def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[MultimodalData, Labels, Any]:
         """The arguments of ``score``, joined by id and without the unlabelled samples."""

@@ -15,7 +15,7 @@ from hgmf.model.model import Model
 from hgmf.nn.encoders.encoding import Encoding
 from hgmf.nn.option_checks import check_counts
 from hgmf.sources import Batches, NeuralSource
-from hgmf.sources.neural import dicmor, grounding
+from hgmf.sources.neural import dicmor
 
 
 class MethodResults:
@@ -98,12 +98,11 @@ class MethodResults:
     @torch.no_grad()
     def describe(self, X: Any) -> list[str]:
         """A sentence for each prediction. Needs ``grounding``. It is plausible text, not evidence."""
-        data, source, model = self.match(X), self._neural("grounding", "grounding"), self.model_
-        belief, sentences = model.task.belief(model(data)[0]).to(model.device), []
-        for rows, encoding in self._encodings(source, data):
-            stage, memory = source.stage("grounding"), source.memories[0]
-            sentences += grounding.describe(stage, memory, encoding.features, belief[rows])
-        return sentences
+        data, model = self.match(X), self.model_
+        writer = model.describer or self._neural("grounding", "grounding").describe
+        samples, belief = model.batches(data), model.task.belief(model(data)[0]).to(model.device)
+        chunks = torch.arange(len(data)).split(model.batch_rows)
+        return [sentence for rows in chunks for sentence in writer(samples, rows, belief[rows])]
 
     def _neural(self, stage: str, setting: str) -> NeuralSource:
         for source in self.model_.sources:

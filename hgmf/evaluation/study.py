@@ -77,10 +77,11 @@ class Study:
         """The same, as the scorer takes them."""
         return self.scorer.truth(self.labels(rows))
 
-    def text(self, rows: np.ndarray) -> Any:
-        """The ``text`` argument of a fit on those samples."""
-        by_row = isinstance(self._text, np.ndarray)
-        return self._text[self.positions[rows]].tolist() if by_row else self._text
+    def text(self, rows: np.ndarray, tested: np.ndarray | bool = False) -> Any:
+        """The ``text`` argument of a fit on those samples. That of ``tested`` ones is withheld."""
+        if not isinstance(self._text, np.ndarray):
+            return self._text
+        return np.where(tested, np.array(None), self._text[self.positions[rows]]).tolist()
 
     def table(self, rows: np.ndarray, forecast: np.ndarray) -> pd.DataFrame:
         """A forecast of those samples beside their labels, indexed by id or else by position."""

@@ -97,7 +97,8 @@ class Trial:
             distributed=False,
         )
         validation = None if self.validation is None else self.validation[rows]
-        self._fitted = model.fit(data, y, text=self.study.text(rows), validation=validation)
+        text = self.study.text(rows, self.split.test[rows])
+        self._fitted = model.fit(data, y, text=text, validation=validation)
 
     def _forecast(self, tested: MultimodalData, positions: np.ndarray) -> np.ndarray:
         if isinstance(self.method, str):

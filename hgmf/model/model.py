@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
@@ -20,6 +21,8 @@ from hgmf.reliability.trust import Trust
 from hgmf.settings import Settings
 from hgmf.sources import SOURCES, Batches, Context, Source, SourceFit, Training
 from hgmf.sources.batches import spread, usable
+from hgmf.sources.grounding.describer import Describer
+from hgmf.sources.grounding.teacher import taught
 from hgmf.tasks import Task
 from hgmf.training.episodes import Episodes
 from hgmf.training.folds import Supervised, make_episodes
@@ -45,6 +48,21 @@ class Fit(NamedTuple):
     embedding: Tensor
     episodes: Episodes
 
+    def without(self, provisional: Tensor | None) -> "Fit":
+        """The fit with some rows unlabelled, and scored as they were while their labels were hidden."""
+        if provisional is None:
+            return self
+        guessed, episodes = provisional[:, None], self.episodes
+        return self._replace(
+            scores=torch.where(guessed, self.held_out, self.scores),
+            held_out=self.held_out.masked_fill(guessed, torch.nan),
+            episodes=replace(
+                episodes,
+                weight=episodes.weight * ~provisional,
+                fold=episodes.fold.masked_fill(provisional, -1),
+            ),
+        )
+
 
 class Model(nn.Module):
     """The fitted parts. Its methods take data that is matched to the training schema.
@@ -55,12 +73,14 @@ class Model(nn.Module):
         recovery: It fills absent modalities with values, if that was asked for and no network does it.
         sources: From modalities to evidence and features.
         core: From those, and the stored neighbours, to scores.
+        describer: It writes the sentences of ``describe``, with grounding and no network that does.
         graph: The samples given to ``fit``; ``None`` without graph layers.
     """
 
     kind: ClassVar[str] = "default"
     source_kinds: ClassVar[Mapping[str, type[Source]]] = SOURCES
     graph_shape: ClassVar[dict[str, Any]] = {}
+    grounds: ClassVar[bool] = True
     core: Core
 
     def __init__(self, context: Context) -> None:
@@ -69,6 +89,7 @@ class Model(nn.Module):
         self.parts = nn.ModuleList()
         self.reliability: Reliability | None = None
         self.recovery: Recovery | None = None
+        self.describer: Describer | None = None
         self.graph: HypernodeGraph | None = None
 
     @property
@@ -88,7 +109,7 @@ class Model(nn.Module):
     def reads(self) -> set[str]:
         """The settings and methods that this model reads, among those that only some do."""
         graph = ("k", "backend", "batch_size") if self.context.settings.num_layers else ("batch_size",)
-        parts = {"weighting": self.reliability, "recovery": self.recovery}
+        parts = {"weighting": self.reliability, "recovery": self.recovery, "grounding": self.describer}
         methods = (name for name, part in parts.items() if part is not None)
         return {*graph, *methods, *(name for source in self.sources for name in source.reads)}
 
@@ -109,8 +130,15 @@ class Model(nn.Module):
         held_out = torch.full_like(scores[-1], torch.nan)
         held_out[episodes.hidden] = episodes.held_out(scores)
         self._fit_recovery(samples, scores[-1], episodes.group, trainer)
+        self._fit_describer(training)
         self.eval()
-        return Fit(scores[-1], held_out, embedding, episodes)
+        return Fit(scores[-1], held_out, embedding, episodes).without(labels.provisional)
+
+    def _fit_describer(self, training: Training) -> None:
+        if training.text and self.grounds and "grounding" not in self.reads:
+            training.trainer.reseed("describer")
+            self.describer = Describer(self.context)
+            self.describer.fit(training)
 
     def _fit_reliability(self, samples: Batches, groups: Tensor | None, trainer: Trainer) -> Batches:
         if not self.context.priors.reliability or not samples.present.any():
@@ -136,6 +164,7 @@ class Model(nn.Module):
         for source in self.sources:
             trainer.reseed(source.kind)
             fits.append(source.fit(training))
+        fits = taught(fits, self.context, training) if self.grounds else fits
         graphs = self._graphs(training, fits) if settings.num_layers else []
         self.graph = graphs[-1] if graphs else None
 
@@ -250,6 +279,7 @@ class Model(nn.Module):
             "sources": [source.state() for source in self.sources],
             "reliability": None if self.reliability is None else self.reliability.state(),
             "recovery": None if self.recovery is None else self.recovery.state(),
+            "describer": None if self.describer is None else self.describer.state(),
             "core": self.core.state(),
             "graph": None if self.graph is None else self.graph.state(),
         }
@@ -266,6 +296,8 @@ class Model(nn.Module):
             model.reliability = Reliability.from_state(tree["reliability"])
         if tree.get("recovery"):
             model.recovery = Recovery.from_state(tree["recovery"], context.preprocessing)
+        if tree.get("describer"):
+            model.describer = Describer.from_state(tree["describer"], context)
         if settings.core is None:
             model.core = restore(CORES, tree["core"], context)
         else:

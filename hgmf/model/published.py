@@ -48,6 +48,7 @@ class PublishedModel(Model):
     kind = "published"
     source_kinds = {OuterProductSource.kind: OuterProductSource}
     graph_shape = {"blocks": "all", "connect": "clique"}
+    grounds = False
 
     @property
     def reads(self) -> set[str]:

@@ -1,13 +1,14 @@
 """Sources: each turns modalities into evidence about the target, and features for the graph."""
 
 from hgmf.sources.batches import Batches
+from hgmf.sources.grounding.descriptions import DescriptionSource
 from hgmf.sources.kernel.source import KernelSource
 from hgmf.sources.neural.source import NeuralSource
 from hgmf.sources.recovered import RecoveredSource
 from hgmf.sources.source import Context, Output, Source, SourceFit, Term, Training
 
 SOURCES: dict[str, type[Source]] = {
-    source.kind: source for source in (KernelSource, RecoveredSource, NeuralSource)
+    source.kind: source for source in (KernelSource, RecoveredSource, NeuralSource, DescriptionSource)
 }
 
 __all__ = [

@@ -20,11 +20,16 @@ from hypergraph.samples.modality import Modality
 
 @dataclass(frozen=True)
 class Context:
-    """What every source is built from, in ``fit`` and again in ``load``."""
+    """What every source is built from, in ``fit`` and again in ``load``.
+
+    Attributes:
+        descriptions: In ``fit``, each class's description or ``None``; empty if no class has one.
+    """
 
     settings: Settings
     preprocessing: Preprocessing
     task: Task
+    descriptions: tuple[str | None, ...] = ()
 
     @property
     def priors(self) -> Priors:

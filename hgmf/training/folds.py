@@ -20,18 +20,22 @@ class Supervised(NamedTuple):
         weight: The labels' weights; a label of weight 0 is not read.
         group: The number of each row's group.
         validation: A mask of the only rows whose held-out error may tune anything.
+        provisional: A mask of the labels that are guesses. They teach, but tune nothing.
     """
 
     outcome: Tensor
     weight: Tensor | None = None
     group: Tensor | None = None
     validation: Tensor | None = None
+    provisional: Tensor | None = None
 
 
 def make_episodes(labels: Supervised, task: Task, max_folds: int) -> Episodes:
     """Deals every labelled row into a fold, stratified by class, and a group as a whole."""
     size = len(labels.outcome)
     weight = (~labels.outcome.isnan().any(1)).float() * (1 if labels.weight is None else labels.weight)
+    provisional = torch.zeros(size, dtype=torch.bool) if labels.provisional is None else labels.provisional
+    weight[provisional] = weight[(weight > 0) & ~provisional].mean().nan_to_num(1)
     labelled, outcome = weight > 0, labels.outcome.nan_to_num()
     if not labelled.any():
         raise ValueError("every label has a sample_weight of zero")
@@ -42,9 +46,9 @@ def make_episodes(labels: Supervised, task: Task, max_folds: int) -> Episodes:
     strata = task.membership(target).argmax(1)
 
     count = min(max_folds, next(folds for most, folds in FOLDS if labelled.sum() <= most))
-    fold, tuning = torch.full((size,), -1), labelled.clone()
+    fold, tuning = torch.full((size,), -1), labelled & ~provisional
     given = torch.zeros_like(labelled)
-    if labels.validation is not None and (labels.validation & labelled).any():
+    if labels.validation is not None and (labels.validation & tuning).any():
         tuning &= labels.validation
         given = torch.isin(group, group[tuning]) & labelled
         if torch.equal(given, labelled):

@@ -61,5 +61,5 @@ def build_encoder(settings: Settings, context: StageContext) -> Encoder:
     else:
         stages["fusion"] = FactorFusion(len(stems), context.channels, context.task.channels, settings.dropout)
     if "grounding" in methods:
-        stages["grounding"] = grounding.build(context, str(settings.grounding), **options["grounding"])
+        stages["grounding"] = grounding.from_settings(settings, context)
     return ModularEncoder(stems, stages, context.channels, settings.modality_dropout)

@@ -13,6 +13,7 @@ from hgmf.nn.grounding.sentences import END, FIRST_WORD, UNKNOWN
 from hgmf.nn.grounding.text_grounding import SENTENCES, VECTORS, TextGrounding
 from hgmf.nn.option_checks import check_counts, check_switches
 from hgmf.preprocessing.pretrained_text import TEXT_MODEL, PretrainedText
+from hgmf.settings import Settings
 from hgmf.sources.neural.stage_context import StageContext
 
 TEXT_ENCODERS = ("pretrained", "self-supervised")
@@ -51,7 +52,9 @@ def build(
     if anchor and text_encoder != "pretrained":
         raise ValueError("grounding: anchor needs grounding='pretrained'")
     if context.target is not None:
-        texts, index = _distinct(context.text or [])
+        texts, index = distinct_texts(context.text or [])
+        if not texts:
+            raise ValueError("grounding needs text for at least one training sample: pass `text=` to fit")
         words, sentences = _tokenise(texts, max_words, max_length)
         context.side[SENTENCES] = _per_row(sentences, index, END)
         width = None
@@ -65,6 +68,16 @@ def build(
     if anchor and context.target is not None:
         stage.embedder.anchor(vectors)
     return stage
+
+
+def options_in(settings: Settings) -> dict[str, Any]:
+    """The options of grounding that the user gave."""
+    return dict((settings.method_options or {}).get("grounding", {}))
+
+
+def from_settings(settings: Settings, context: StageContext) -> TextGrounding:
+    """Builds the stage that the settings describe."""
+    return build(context, str(settings.grounding), **options_in(settings))
 
 
 def describe(stage: TextGrounding, memory: Mapping[str, Any], features: Tensor, belief: Tensor) -> list[str]:
@@ -82,16 +95,14 @@ def describe(stage: TextGrounding, memory: Mapping[str, Any], features: Tensor, 
     return [re.sub(r" (?=[.,;:!?])", "", sentence) for sentence in spaced]
 
 
-def _distinct(text: Sequence[str | None]) -> tuple[list[str], Tensor]:
+def distinct_texts(text: Sequence[str | None]) -> tuple[list[str], Tensor]:
     """The distinct texts, and each row's position among them: -1 where its text is absent or blank."""
     for row, value in enumerate(text):
         if not isinstance(value, str | None):
             raise ValueError(f"the text of row {row} must be a string or None, not {type(value).__name__}")
     texts = sorted({value for value in text if value and not value.isspace()})
-    if not texts:
-        raise ValueError("grounding needs text for at least one training sample: pass `text=` to fit")
     position: dict[str | None, int] = {value: i for i, value in enumerate(texts)}
-    return texts, torch.tensor([position.get(value, -1) for value in text])
+    return texts, torch.tensor([position.get(value, -1) for value in text], dtype=torch.long)
 
 
 def _tokenise(texts: Sequence[str], max_words: int, max_length: int) -> tuple[list[str], Tensor]:

@@ -15,6 +15,7 @@ from hgmf.sources.batches import Batches
 from hgmf.sources.kernel.ridge import KernelRidge
 from hgmf.sources.kernel.solver import Inputs, RidgeSolver, stacked
 from hgmf.sources.kernel.whitening import Whitening
+from hgmf.sources.neural import grounding
 from hgmf.sources.neural.encoders import build_encoder, stage_methods
 from hgmf.sources.neural.objective import EncoderObjective, with_validation
 from hgmf.sources.neural.stage_context import StageContext
@@ -66,8 +67,7 @@ class NeuralSource(Source):
     @classmethod
     def wanted(cls, context: Context, samples: Batches, num_labels: int) -> bool:
         settings = context.settings
-        # Recovery and weighting have closed forms, so they join a network but never call for one.
-        needed = context.preprocessing.trainable or bool(set(stage_methods(settings)) - {"qmf", "dicmor"})
+        needed = context.preprocessing.trainable  # The methods join a network, but never call for one.
         return needed if settings.encoder == "auto" else settings.encoder != "kernel"
 
     def fit(self, training: Training) -> SourceFit:
@@ -118,6 +118,11 @@ class NeuralSource(Source):
     def stage(self, name: str) -> Any:
         """The first encoder's stage of that name, or ``None``."""
         return dict(getattr(self.encoders[0], "stages", {})).get(name)
+
+    def describe(self, samples: Batches, rows: Tensor, belief: Tensor) -> list[str]:
+        """A sentence for each of some rows, by the first encoder's grounding stage."""
+        features = self.encoders[0](self.read(samples, rows), samples.cells(rows)[0]).features
+        return grounding.describe(self.stage("grounding"), self.memories[0], features, belief)
 
     def objective(self, training: Training, episodes: Episodes) -> EncoderObjective:
         """Adds an untrained encoder, and returns its objective on the labels of an episode by itself."""

@@ -41,8 +41,9 @@ def text_model(tmp_path, monkeypatch):
 
 def make(estimator=HGMFClassifier, options=None, **settings):
     options = {"grounding": {"channels": 16, "finish_steps": 2} | (options or {})}
-    small = {"grounding": "self-supervised", "num_layers": 0, "hidden_channels": 8, "max_epochs": 3}
-    return estimator(method_options=options, random_state=0, **small | settings)
+    small = {"grounding": "self-supervised", "encoder": "factor", "num_layers": 0}
+    small |= {"hidden_channels": 8, "max_epochs": 3}
+    return estimator(random_state=0, **small | {"method_options": options} | settings)
 
 
 def context_for(text):
@@ -97,7 +98,7 @@ def test_a_saved_model_predicts_and_describes_without_text_or_text_encoder(X, te
 
 def test_anchored_sentences_stay_where_they_are_through_training(X, text_model):
     model = make(options={"text_model": text_model, "anchor": True}, grounding="pretrained")
-    embedder = model.fit(X, Y, text=TEXT).model_.encoder.stages["grounding"].embedder
+    embedder = model.fit(X, Y, text=TEXT).model_.sources[0].stage("grounding").embedder
     dog, cat = embedder.text_projection(torch.from_numpy(PretrainedText(text_model).embed([*TEXT.values()])))
     torch.testing.assert_close(dog, -cat, atol=1e-3, rtol=0)
     assert dog.square().mean().item() == pytest.approx(1, abs=1e-3)
@@ -106,13 +107,14 @@ def test_anchored_sentences_stay_where_they_are_through_training(X, text_model):
 def test_predictions_are_identical_without_the_stage(X):
     model = make().fit(X, Y, text=TEXT)
     expected = model.predict_proba(X)
-    del model.model_.encoder.stages["grounding"]
+    for encoder in model.model_.sources[0].encoders:
+        del encoder.stages["grounding"]
     np.testing.assert_array_equal(model.predict_proba(X), expected)
 
 
 @pytest.mark.parametrize("num_layers", [0, 1])
 def test_zero_weights_give_exactly_the_model_without_grounding(X, num_layers):
-    plain = make(grounding=None, encoder="factor", num_layers=num_layers, k=4).fit(X, Y).predict_proba(X)
+    plain = make(grounding=None, method_options=None, num_layers=num_layers, k=4).fit(X, Y).predict_proba(X)
     off = make(options={"align_weight": 0, "explain_weight": 0}, num_layers=num_layers, k=4)
     np.testing.assert_array_equal(off.fit(X, Y, text=TEXT).predict_proba(X), plain)
 
@@ -122,13 +124,12 @@ def test_the_text_of_training_rows_shapes_the_features(X):
     assert not np.allclose(*(make().fit(X, Y, text=text).transform(X) for text in (TEXT, swapped)))
 
 
-def test_the_text_of_unlabelled_and_validation_rows_never_reaches_training(X):
+def test_the_text_of_unlabelled_and_validation_rows_never_trains_a_network(X):
     y, validation = np.where(np.arange(40) < 32, Y, None), np.arange(40) >= 22
     texts = LINES, LINES[:22] + ["secret words that would be the longest text"] * 18
-    first, second = (make().fit(X, y, text=text, validation=validation) for text in texts)
-    np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
-    assert first.describe(X) == second.describe(X)
-    assert "secret" not in second.model_.memory["grounding"]["words"]
+    first, second = (make().fit(X, y, text=text, validation=validation).model_.sources[0] for text in texts)
+    torch.testing.assert_close(first.encoders.state_dict(), second.encoders.state_dict(), atol=0, rtol=0)
+    assert all("secret" not in memory["grounding"]["words"] for memory in second.memories)
 
 
 def test_finishing_the_generator_changes_no_prediction(X):

@@ -110,7 +110,7 @@ def test_the_search_avoids_the_last_layer_when_one_modality_must_query_the_other
         max_epochs=14,
         random_state=0,
     ).fit(X, y)
-    alpha = model.model_.encoder.stages["fusion"].policy.alpha
+    alpha = model.model_.sources[0].stage("fusion").policy.alpha
     assert model.fusion_layer_ == 0 and alpha.softmax(0)[0] > 0.7
     assert model.score(X, y) > 0.9
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from hgmf.nn.fitted_buffers import FittedBuffers
 
 PENALTIES = torch.logspace(-2.5, 3, 12)
+TRIED_PER_BAND = 8
 
 
 def bands(scores: Tensor) -> Tensor:
@@ -36,26 +37,39 @@ class BandRidge(FittedBuffers):
             y: ``[rows, components]``.
             fold: Rows that must be held out together share a number. ``None`` leaves out one at a time.
         """
-        path, penalties = _Path(x, y), PENALTIES.to(x)
-        if fold is None or len(fold.unique()) < 2:
-            held_out = torch.stack([path.left_out(penalty) for penalty in penalties])
-        else:
-            held_out = y.new_zeros(len(penalties), *y.shape)
-            for k in fold.unique():
-                rest = _Path(x[fold != k], y[fold != k])
-                held_out[:, fold == k] = rest.predict(x[fold == k], penalties)
-        band = bands(y)
-        best = ((held_out - y).square().sum(1) @ band @ band.T).argmin(0)
-        self.weight = path.axes @ (path.moments / (path.power[:, None] + penalties[best]))
-        self.bias = path.mean - path.centre @ self.weight
-        return held_out.gather(0, best.expand(1, *y.shape))[0]
+        whole, every = _Path(x, y), torch.arange(y.shape[1], device=y.device)
+        folds = [] if fold is None or len(fold.unique()) < 2 else [fold == k for k in fold.unique()]
+        paths = [_Path(x[~rows], y[~rows]) for rows in folds]
+
+        def held_out(columns: Tensor, penalties: Tensor) -> Tensor:
+            if not folds:
+                return whole.left_out(columns, penalties)
+            result = y.new_zeros(len(y), len(columns))
+            for rows, path in zip(folds, paths):
+                result[rows] = path.predict(x[rows], columns, penalties)
+            return result
+
+        band, candidates = bands(y), PENALTIES.to(x)
+        tried = every[_spaced(band)]
+        columns, penalties = tried.repeat(len(candidates)), candidates.repeat_interleave(len(tried))
+        errors = (held_out(columns, penalties) - y[:, columns]).square().sum(0).view(len(candidates), -1)
+        best = band @ candidates[(errors @ band[tried]).argmin(0)]
+        self.weight = whole.axes @ whole.coefficients(every, best)
+        self.bias = whole.mean - whole.centre @ self.weight
+        return held_out(every, best)
 
     def forward(self, x: Tensor) -> Tensor:
         return x @ self.weight + self.bias
 
 
+def _spaced(band: Tensor) -> Tensor:
+    """A mask of a few evenly spaced columns of each band, which choose the penalty for all of it."""
+    stride = (band @ band.sum(0) / TRIED_PER_BAND).ceil()
+    return torch.arange(len(band), device=band.device) % stride == 0
+
+
 class _Path:
-    """The ridge regressions for every penalty, from one eigendecomposition."""
+    """Ridge regressions to any columns of ``y``, each with its own penalty, from one eigendecomposition."""
 
     def __init__(self, x: Tensor, y: Tensor) -> None:
         self.centre, self.mean, self.y = x.mean(0), y.mean(0), y
@@ -65,12 +79,15 @@ class _Path:
         self.rotated = centred @ self.axes
         self.moments = self.rotated.T @ (y - self.mean)
 
-    def predict(self, x: Tensor, penalties: Tensor) -> Tensor:
-        gain = 1 / (self.power + penalties[:, None, None])
-        return ((x - self.centre) @ self.axes * gain) @ self.moments + self.mean
+    def coefficients(self, columns: Tensor, penalties: Tensor) -> Tensor:
+        return self.moments[:, columns] / (self.power[:, None] + penalties)
 
-    def left_out(self, penalty: Tensor) -> Tensor:
-        smoother = self.rotated / (self.power + penalty)
-        leverage = (smoother * self.rotated).sum(1, keepdim=True) + 1 / len(self.y)
-        residual = self.y - self.mean - smoother @ self.moments
-        return self.y - residual / (1 - leverage).clamp(min=1e-3)
+    def predict(self, x: Tensor, columns: Tensor, penalties: Tensor) -> Tensor:
+        return (x - self.centre) @ self.axes @ self.coefficients(columns, penalties) + self.mean[columns]
+
+    def left_out(self, columns: Tensor, penalties: Tensor) -> Tensor:
+        distinct, which = penalties.unique(return_inverse=True)
+        leverage = self.rotated.square() @ (1 / (self.power[:, None] + distinct)) + 1 / len(self.y)
+        y = self.y[:, columns]
+        residual = y - self.mean[columns] - self.rotated @ self.coefficients(columns, penalties)
+        return y - residual / (1 - leverage[:, which]).clamp(min=1e-3)

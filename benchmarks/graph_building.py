@@ -3,6 +3,7 @@
     python benchmarks/graph_building.py recall FOLDER    # FOLDER/data.npz holds x_<modality> arrays
     python benchmarks/graph_building.py dhg              # needs the dhg package
     python benchmarks/graph_building.py growth
+    python benchmarks/graph_building.py attach           # new rows against 2,000 stored ones
 
 Each timing runs in a fresh process, after a small warm-up call. Peak memory is read on Linux.
 """
@@ -24,6 +25,7 @@ from hypergraph.search import neighbour_index
 
 K = 10
 WIDTH = 64
+STORED = 2000
 
 
 def generate(rows: int, modalities: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -77,6 +79,12 @@ def run_growth(rows: int) -> dict:
     return cost | {"edges": graph.num_edges, "lowest trial recall": graph.block_table()["recall"].min()}
 
 
+def run_attach(rows: int) -> dict:
+    """Returns the cost of attaching new rows of three modalities to a small graph."""
+    graph = build_graph(generate(STORED, 3)[0], K, scale=False)
+    return measure(graph.attach, rows, 3)[1]
+
+
 def isolated(run: Callable[[int], Any], rows: int) -> Any:
     """Calls ``run`` in a fresh process."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -104,6 +112,7 @@ def main() -> None:
     commands.add_parser("recall").add_argument("folder", type=Path)
     commands.add_parser("dhg").add_argument("--rows", type=int, default=20_000)
     commands.add_parser("growth").add_argument("--rows", type=int, nargs="+", default=[10**4, 10**5, 10**6])
+    commands.add_parser("attach").add_argument("--rows", type=int, default=100_000)
     args = parser.parse_args()
     if args.command == "recall":
         table = recall(args.folder)
@@ -112,6 +121,8 @@ def main() -> None:
         print(f"{len(ours & theirs) / len(theirs):.2%} of DHG's hyperedges are found member for member")
         table = pd.DataFrame([their_cost, our_cost], ["DHG", "hgmf"])
         table.loc["ratio"] = table.loc["DHG"] / table.loc["hgmf"]
+    elif args.command == "attach":
+        table = pd.DataFrame([isolated(run_attach, args.rows)], [args.rows])
     else:
         table = pd.DataFrame([isolated(run_growth, rows) for rows in args.rows], args.rows)
         table["time step"] = table["seconds"] / table["seconds"].shift()

@@ -15,6 +15,7 @@ from hypergraph.search.features import Features
 from hypergraph.search.inverted_file import Cells
 
 QUERY_CELLS = 1 << 24
+MIN_BATCH = 8192
 KEPT_CELLS = 1 << 25
 
 
@@ -126,7 +127,8 @@ class GraphSearch:
     ) -> tuple[np.ndarray, np.ndarray]:
         distance = np.empty((len(rows), index.index.k - 1), dtype=np.float32)
         nodes = np.empty(distance.shape, dtype=np.int32)
-        step = max(1, QUERY_CELLS // index.index.vectors.shape[1])
+        # Only a large index gains from large batches. Small ones stay in the processor's cache.
+        step = max(1, min(QUERY_CELLS // index.index.vectors.shape[1], max(MIN_BATCH, 10 * len(index.nodes))))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             queries = index.embed(self.select(block, modalities), rows[part])
@@ -159,15 +161,12 @@ def _assemble(
     edge_index = np.empty((2, degree.sum()), dtype=np.int64)
     edge_block = np.empty(degree.sum(), dtype=np.int64)
     edge_distance = np.empty(degree.sum(), dtype=np.float32)
-    edge_index[1] = np.repeat(np.arange(count), degree)
     for block, rows in queried.items():
         distance, nodes = results.pop(block)
         found = nodes >= 0
         places = (cursor[rows, None] + np.arange(nodes.shape[1]))[found]
-        edge_index[0, places], edge_block[places], edge_distance[places] = (
-            nodes[found],
-            block,
-            distance[found],
-        )
-        cursor[rows] += found.sum(axis=1)
+        counts = found.sum(axis=1)
+        edge_index[0][places], edge_index[1][places] = nodes[found], np.repeat(rows, counts)
+        edge_block[places], edge_distance[places] = block, distance[found]
+        cursor[rows] += counts
     return Attachment(*map(torch.from_numpy, (edge_index, edge_block, edge_distance)))

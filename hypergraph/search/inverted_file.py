@@ -7,12 +7,14 @@ import numpy as np
 from hypergraph.patterns import groups
 from hypergraph.search.library import load_faiss
 from hypergraph.search.nearest import CHUNK_CELLS, best_hits, nearest, unpack
+from hypergraph.search.scan import TILE_CELLS, as_queries, as_vectors, scan
 
 MAX_SCANNED = 12_000
 MIN_PROBES = 8
 TARGET_RECALL = 0.985
 TRIAL_QUERIES = 1000
 MIN_QUERIES_PER_CELL = 20
+FIRST_ROWS_PER_HIT, GROWTH = 25, 5
 
 
 class Cells(NamedTuple):
@@ -68,7 +70,7 @@ class InvertedFile:
     def search(self, queries: np.ndarray, k: int) -> np.ndarray:
         """Returns packed keys, as :func:`nearest` does."""
         # Queries of one cell scan much the same rows, so they are taken together.
-        order = np.argsort(_nearest_cells(self._cells.centroids, queries, 1)[:, 0])
+        order = np.argsort(scan(self._cells.centroids, queries, 1)[1][:, 0])
         keys = np.empty((len(queries), k), dtype=np.int64)
         step = CHUNK_CELLS // max(self._cells.probes, queries.shape[1])
         for rows in np.split(order, range(step, len(order), step)):
@@ -79,28 +81,33 @@ class InvertedFile:
         """Scans with faiss, which goes query by query; in a large batch, only the first few cells."""
         centroids, probes, _ = self._cells
         visited = _nearest_cells(centroids, queries, probes)
-        first = 1 + 50 * count * len(centroids) // len(self._vectors)
-        unused = np.zeros(visited.shape, dtype=np.float32)  # Distances to the cells, which flat lists ignore.
-        if first >= probes or visited.size < MIN_QUERIES_PER_CELL * len(centroids):
-            return self._index.search_preassigned(queries, count, visited, unused)
-        later = visited[:, first:].copy()
-        visited[:, first:] = -1
-        return self._improve(queries, later, *self._index.search_preassigned(queries, count, visited, unused))
+        done = 1 + FIRST_ROWS_PER_HIT * count * len(centroids) // len(self._vectors)
+        if visited.size < MIN_QUERIES_PER_CELL * len(centroids):
+            done = probes
+        first = np.where(np.arange(probes) < done, visited, -1)
+        unused = np.zeros(first.shape, dtype=np.float32)  # Distances to the cells, which flat lists ignore.
+        best = self._index.search_preassigned(queries, count, first, unused)
+        while done < probes:
+            best = self._improve(queries, visited[:, done : GROWTH * done], *best)
+            done *= GROWTH
+        return best
 
     def _improve(
         self, queries: np.ndarray, visited: np.ndarray, distance: np.ndarray, found: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Merges in closer rows from further cells, with one matrix product for all visitors of a cell."""
-        lengths = np.square(queries).sum(axis=1)
-        extended = np.column_stack([-2 * queries, np.ones_like(lengths)])
-        bar = distance[:, -1] - lengths
+        extended, bar = as_queries(queries), np.ascontiguousarray(distance[:, -1])
         hits = [(np.repeat(np.arange(len(queries)), found.shape[1]), distance.ravel(), found.ravel())]
         for members, visits in zip(self._members, groups(visited.ravel(), len(self._members))):
-            if len(members) and len(visits):
-                visitors, rows = visits // visited.shape[1], self._vectors[members]
-                scores = extended[visitors] @ np.column_stack([rows, np.square(rows).sum(axis=1)]).T
-                query, row = np.divmod(np.flatnonzero(scores < bar[visitors, None]), len(members))
-                hits.append((visitors[query], scores[query, row] + lengths[visitors[query]], members[row]))
+            if not len(members):
+                continue
+            rows, step = as_vectors(self._vectors[members]), 1 + TILE_CELLS // len(members)
+            for start in range(0, len(visits), step):
+                visitors = visits[start : start + step] // visited.shape[1]
+                scores = rows @ extended.take(visitors, axis=0).T
+                places = (scores < bar[visitors]).ravel().nonzero()[0]
+                row, query = np.divmod(places, len(visitors))
+                hits.append((visitors[query], scores.take(places), members[row]))
         return best_hits(hits, found.shape[1])
 
 

@@ -1,6 +1,6 @@
-"""Nearest neighbours that do not depend on the batch, the thread count or faiss's rounding.
+"""Nearest neighbours that do not depend on the batch, the thread count or a scan's rounding.
 
-faiss computes distances one way for few queries and another way for many. So it only proposes candidates,
+A matrix product rounds one way for few queries and another way for many. So scans only propose candidates,
 which are then ranked by a distance computed pair by pair, with the lower position winning ties.
 """
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hypergraph.search.library import load_faiss
+from hypergraph.search.scan import scan
 
 Fetch = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 Hits = tuple[np.ndarray, np.ndarray, np.ndarray]  # Queries, rough distances and positions.
@@ -62,12 +63,10 @@ def nearest(
         vectors: The float32 candidates.
         queries: The float32 queries.
         k: How many to find. Places that cannot be filled hold ``NOTHING``.
-        fetch: Takes queries and a count, and returns faiss's sorted distances and positions.
+        fetch: Takes queries and a count, and returns sorted rough distances and positions.
             The default searches all the vectors.
         proposed: Those distances and positions for ``k + SPARE``, if they are known already.
     """
-    faiss = load_faiss()
-
     result = np.full((len(queries), k), NOTHING)
     pending, count = np.arange(len(queries)), k + SPARE
     while len(pending):
@@ -79,7 +78,7 @@ def nearest(
             if proposed:
                 rough, found = (part[rows] for part in proposed)
             else:
-                rough, found = fetch(batch, count) if fetch else faiss.knn(batch, vectors, count)
+                rough, found = fetch(batch, count) if fetch else scan(vectors, batch, count)
             keys = np.sort(pack(pair_distances(vectors, batch, found), found), axis=1)[:, :k]
             result[rows, : keys.shape[1]] = keys
             last = unpack(keys[:, -1])[0].astype(np.float64)

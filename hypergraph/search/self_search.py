@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hypergraph.search.library import load_faiss
 from hypergraph.search.nearest import Hits, best_hits, rounding
+from hypergraph.search.scan import as_queries, as_vectors
 
 GROUP_ROWS = 1000
 TILE_ROWS, TILE_COLUMNS = 512, 512
@@ -22,9 +23,8 @@ def propose(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | 
     """
     faiss = load_faiss()
 
-    lengths, ones = np.square(vectors).sum(axis=1), np.ones(len(vectors), dtype=np.float32)
-    left, right = np.column_stack([vectors, lengths, ones]), np.column_stack([-2 * vectors, ones, lengths])
-    groups, reach = _groups(vectors, max(GROUP_ROWS, count)), np.empty_like(lengths)
+    left, right = as_queries(vectors), as_vectors(vectors)
+    groups, reach = _groups(vectors, max(GROUP_ROWS, count)), np.empty(len(vectors), dtype=np.float32)
     with ThreadPoolExecutor(faiss.omp_get_max_threads()) as pool, threadpool_limits(1, "blas"):
         reach[np.concatenate(groups)] = np.concatenate(
             list(pool.map(partial(_reach, left, right, count), groups))

@@ -49,6 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--format", choices=["table", "json", "csv"], default="table", help="what to print")
     parser.add_argument("--metric", metavar="NAME", help="for the tables and the plot, such as auroc")
+    parser.add_argument(
+        "--progress", action=argparse.BooleanOptionalAction, help="show a bar; by default only in a terminal"
+    )
     group = parser.add_argument_group("the sweep", "What is not given keeps the default of hgmf.evaluate.")
     for name, settings in _SWEEP.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
@@ -114,4 +117,4 @@ def _sweep(args: argparse.Namespace, checkpoint: Path | None) -> tuple["Evaluati
     (scorer.with_sentiment() if args.sentiment else scorer).check_metric(args.metric)
     given = {name: getattr(args, name) for name in (*_SWEEP, "baselines") if getattr(args, name) is not None}
     given |= {"text": text, "random_state": args.seed, "checkpoint": checkpoint, "n_jobs": args.jobs}
-    return evaluate(data, model=model, **given), data.notes
+    return evaluate(data, model=model, verbose=args.progress, **given), data.notes

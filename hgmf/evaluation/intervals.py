@@ -11,7 +11,9 @@ from hgmf.evaluation.choices import MODEL
 from hgmf.evaluation.study import Predicted, Study
 
 LEVEL = 0.95
-BLOCKS = 50
+LEAST_GROUPS = 5
+LEAST_BLOCKS, MOST_BLOCKS = 10, 50
+CELLS = 10**8  # Each block rescores every forecast, so large ones get fewer blocks.
 
 
 class _Estimates(NamedTuple):
@@ -37,8 +39,9 @@ class Jackknife:
         scored = np.concatenate([part.rows for part in methods[MODEL]])
         groups = np.random.default_rng(0).permutation(np.unique(study.groups[scored]))
         self.scorer, self.groups, self.inflation = study.scorer, len(groups), 1 + reuse
-        self.blocks = min(BLOCKS, len(groups))
-        self.critical = stdtrit(self.blocks - 1, (1 + LEVEL) / 2)
+        affordable = CELLS // sum(part.forecast.size for part in methods[MODEL])
+        self.blocks = min(max(affordable, LEAST_BLOCKS), MOST_BLOCKS, len(groups))
+        self.critical = stdtrit(self.blocks - 1, (1 + LEVEL) / 2) if len(groups) >= LEAST_GROUPS else np.nan
         block = pd.Series(np.arange(len(groups)) % self.blocks, groups).reindex(study.groups).to_numpy()
         self._estimates = {name: self._estimate(study, parts, block) for name, parts in methods.items()}
 
@@ -64,7 +67,7 @@ class Jackknife:
             paired = _Estimates(own.by_split - other.by_split, own.dropping - other.dropping)
             if method == self.scorer.head.guess:
                 paired = paired._replace(dropping=_unexplained(paired.dropping, other.dropping))
-            gain = sign * paired.by_split.mean()
+            gain = (sign * paired.by_split.mean()).round(12)  # Rounding errors are no lead.
             margin = self.critical * np.sqrt(self._variance(paired) + floor)
             records += [(method, *row) for row in zip(names, gain, gain - margin, gain + margin)]
         table = pd.DataFrame(records, columns=["over", "metric", "gain", "low", "high"])
@@ -105,7 +108,7 @@ class Jackknife:
 
 def _unexplained(values: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
     """Each column's residuals from a line on the same column of ``causes``, rescaled for the fitted slope."""
-    if len(values) < 3:
+    if len(values) < LEAST_GROUPS:
         return values
     causes = causes - causes.mean()
     spread = np.square(causes).sum()

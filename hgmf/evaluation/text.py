@@ -14,17 +14,22 @@ SHOWN_CLASSES = 12
 def as_text(notes: Iterable[str], tables: Mapping[str, pd.DataFrame], verdicts: Iterable[str] = ()) -> str:
     """The notes as a paragraph, then each table under its title, then each verdict."""
     blocks = [
-        f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format, na_rep='-')}"
+        f"{title}\n{table.to_string(index=False, float_format=number, na_rep='-')}"
         for title, table in tables.items()
     ]
     closing = "\n".join(textwrap.fill(verdict, WIDTH, subsequent_indent="  ") for verdict in verdicts)
     return "\n\n".join(filter(None, [textwrap.fill(" ".join(notes), WIDTH), *blocks, closing]))
 
 
-def with_spread(table: pd.DataFrame, column: str, sign: str = "") -> list[str]:
+def number(value: float, sign: str = "") -> str:
+    """Three decimals, or two significant digits where a target's units would leave only zeros."""
+    return f"{value:{sign}.1e}" if 1e-12 < abs(value) < 5e-4 else f"{value:{sign}.3f}"
+
+
+def with_spread(table: pd.DataFrame, column: str) -> list[str]:
     """Each mean in ``column`` with its deviation in ``<column>_sd``, where those are defined."""
     return [
-        "-" if pd.isna(mean) else f"{mean:{sign}.3f}" + ("" if pd.isna(spread) else f" ± {spread:.3f}")
+        "-" if pd.isna(mean) else number(mean) + ("" if pd.isna(spread) else f" ± {number(spread)}")
         for mean, spread in zip(table[column], table[f"{column}_sd"])
     ]
 
@@ -34,7 +39,7 @@ def with_interval(values: pd.Series, lows: pd.Series, highs: pd.Series, sign: st
     return [
         "-"
         if pd.isna(value)
-        else f"{value:{sign}.3f}" + ("" if pd.isna(low) else f" ({low:{sign}.3f} to {high:{sign}.3f})")
+        else number(value, sign) + ("" if pd.isna(low) else f" ({number(low, sign)} to {number(high, sign)})")
         for value, low, high in zip(values, lows, highs)
     ]
 

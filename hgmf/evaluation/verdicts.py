@@ -7,6 +7,7 @@ import pandas as pd
 
 from hgmf.evaluation.choices import MODEL
 from hgmf.evaluation.intervals import LEVEL
+from hgmf.evaluation.text import number
 
 POOR_RECALL = 0.5
 
@@ -30,7 +31,7 @@ def _verdict(row: Any) -> str:
     if row.gain == 0:
         standing = f"is level with {row.over}"
     else:
-        standing = f"is {'ahead of' if row.gain > 0 else 'behind'} {row.over} by {abs(row.gain):.3f}"
+        standing = f"is {'ahead of' if row.gain > 0 else 'behind'} {row.over} by {number(abs(row.gain))}"
     opening = f"In {row.metric}, {MODEL} {standing}"
     if pd.isna(row.low):
         return f"{opening}, on too few independent samples to tell whether that is real."
@@ -40,4 +41,4 @@ def _verdict(row: Any) -> str:
         meaning = "the deficit is real"
     else:
         meaning = "the difference may be chance" if row.gain else "either may be better"
-    return f"{opening} ({LEVEL:.0%} interval {row.low:+.3f} to {row.high:+.3f}): {meaning}."
+    return f"{opening} ({LEVEL:.0%} interval {number(row.low, '+')} to {number(row.high, '+')}): {meaning}."

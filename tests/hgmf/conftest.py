@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 
@@ -42,3 +44,11 @@ def blobs():
 def settings(request):
     """Each kind of model."""
     return request.param | {"random_state": 0}
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)

@@ -58,7 +58,7 @@ class HazardHead(Head):
         for (predict, in_training), view in learnt:
             risk[view.has] += predict(view.values)
             trained += in_training
-        steps = np.unique(np.quantile(self.sets.step, np.linspace(0, 1, CURVE_STEPS), method="lower"))
+        steps = np.unique(np.sort(self.sets.step)[np.linspace(0, len(trained) - 1, CURVE_STEPS, dtype=int)])
         hazard = np.outer(np.exp(risk), self.sets.cumulative_hazard(trained)[steps])
         columns = [*self.names, *self.sets.times[steps]]
         return pd.DataFrame(np.column_stack([risk, np.exp(-hazard)]), columns=columns)

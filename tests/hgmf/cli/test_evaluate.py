@@ -33,7 +33,9 @@ def test_the_defaults_compare_six_methods_and_fail_each_modality(hgmf, omics, tm
 def test_json_and_csv_are_all_that_is_printed(hgmf, parts):
     flags = ("--protocol", "inductive", "--noise", 5, "--max-epochs", 1)
     command = ("evaluate", *parts, *QUICK, *flags, "--format")
-    record = json.loads(hgmf(*command, "json").out)
+    printed = hgmf(*command, "json", "--progress")
+    record = json.loads(printed.out)
+    assert "evaluating" in printed.err
     table = pd.read_csv(io.StringIO(hgmf(*command, "csv").out), float_precision="round_trip")
     assert table["accuracy"].tolist() == [row["accuracy"] for row in record["summary"]]
 

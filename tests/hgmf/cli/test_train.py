@@ -160,15 +160,6 @@ def test_a_stop_while_scoring_loses_neither_the_model_nor_its_predictions(
     assert len(predictions(tmp_path)) == 120 and not json.loads(contents(tmp_path)["metrics.json"])["metrics"]
 
 
-@pytest.fixture
-def ctrl_c_heard():
-    """A shell starts a background job with SIGINT ignored."""
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, handler)
-
-
-@pytest.mark.usefixtures("ctrl_c_heard")
 @pytest.mark.parametrize("encoder", ["auto", "factor"])
 def test_ctrl_c_keeps_the_best_model_and_the_run_resumes(
     hgmf, refused, omics, tmp_path, monkeypatch, encoder

@@ -60,3 +60,15 @@ def test_four_wins_to_none_prove_nothing():
     study = study_of(y, HGMFClassifier())
     methods = {"hgmf": classes(study, y), "other": classes(study, np.where(np.arange(30) < 4, 1 - y, y))}
     assert Jackknife(study, methods, 0).gains().set_index("metric").loc["accuracy", "low"] < 0
+
+
+def test_four_groups_get_no_interval_however_many_rows_they_have(errors):
+    assert np.isnan(gain(errors, groups=np.arange(40) % 4)).all()
+
+
+def test_the_mix_of_classes_does_not_blur_a_lead_over_the_guess():
+    y = np.arange(30) % 2
+    study = study_of(y, HGMFClassifier())
+    own = classes(study, np.where(np.arange(30) < 6, 1 - y, y))
+    gains = Jackknife(study, {"hgmf": own, "majority class": classes(study, 0 * y)}, 1).gains()
+    assert 0 < gains.set_index("metric").loc["accuracy", "low"] < 0.1

@@ -9,6 +9,7 @@ from .data.multimodal_data import MultimodalData as MultimodalData
 from .estimators.classifier import HGMFClassifier as HGMFClassifier
 from .estimators.clusterer import HGMFClusterer as HGMFClusterer
 from .estimators.regressor import HGMFRegressor as HGMFRegressor
+from .estimators.splitter import LabelledFolds as LabelledFolds
 from .estimators.survival import HGMFSurvival as HGMFSurvival
 from .evaluation.sweep import evaluate as evaluate
 from .priors import Priors as Priors

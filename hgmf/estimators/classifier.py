@@ -5,6 +5,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from torch import Tensor
 
 from hgmf.data.multimodal_data import MultimodalData
@@ -105,3 +106,8 @@ class HGMFClassifier(ClassifierMixin, HGMFEstimator):
         if self.precision is not None:
             task.aim("precision", self.precision, self.pos_label)
         return task, outcome
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags

@@ -1,8 +1,9 @@
 """What the supervised estimators share."""
 
-import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import joblib
@@ -18,11 +19,13 @@ from hgmf.data.limits import MAX_EVIDENCE, check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.rows import in_split, is_labelled
 from hgmf.estimators.copyable import Copyable
+from hgmf.estimators.inputs import MultimodalEstimator, check_bare_array
 from hgmf.estimators.labelling import Labelling
 from hgmf.estimators.methods import MethodResults
 from hgmf.estimators.persistence import Persistent
-from hgmf.estimators.results import Transductive, by_id, write_results
+from hgmf.estimators.results import Transductive, by_id, embedding_by_id, write_results
 from hgmf.estimators.side_text import class_descriptions, text_by_row
+from hgmf.estimators.supervision import label_weights, obeys_split, visible_labels
 from hgmf.explanation.explainable import Explainable
 from hgmf.model.assembly import model_for, warn_of_unread
 from hgmf.model.model import Fit
@@ -30,6 +33,7 @@ from hgmf.model.results import Results
 from hgmf.preprocessing import Preprocessing
 from hgmf.settings import check_device, plain_settings, shared_settings
 from hgmf.sources import Context
+from hgmf.sources.batches import spread
 from hgmf.tasks import Labels, Task
 from hgmf.training.checkpoint import Checkpoint
 from hgmf.training.folds import Supervised
@@ -37,10 +41,11 @@ from hgmf.training.interrupt import deferred_interrupt
 from hgmf.training.ranks import from_every_rank, from_first_rank, rank, sharing
 from hgmf.training.trainer import Trainer, isolated_torch
 from hypergraph.hypernode_graph import HypernodeGraph
-from hypergraph.samples.alignment import is_one_matrix
 
 
-class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persistent, Copyable):
+class HGMFEstimator(
+    Transductive, Labelling, MethodResults, Explainable, Persistent, MultimodalEstimator, Copyable
+):
     """The base of the supervised estimators. See :class:`hgmf.settings.Settings` for parameters.
 
     Where the input has ids, results are pandas objects indexed by them. Otherwise they are arrays.
@@ -48,8 +53,8 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
     Attributes:
         model_: The fitted parts and the stored graph.
         task_: What is predicted.
-        schema_: Each modality's kind, columns and width.
         ids_: The ids of the samples given to ``fit``, in the order of the results; ``None`` without ids.
+        index_: The same ids as they were given, which may be integers or dates; ``ids_`` holds them as text.
         notes_: What the fit found out about the data and acted on, in sentences.
         history_: The losses of each epoch of each phase.
         settings_: The parameters at the time of ``fit``, as plain data.
@@ -86,14 +91,9 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             validation: A boolean mask of the labelled samples to tune and stop on, in place of all of them.
         """
         kind = model_for(self)
+        check_bare_array(X)
         data = MultimodalData(X, y, edges=edges, hyperedges=hyperedges)
-        labels = data.y
-        if labels is None:
-            raise ValueError("fit requires y to be passed, but the target y is None and X holds no labels")
-        if isinstance(y, str | None) and "split" in data.meta:
-            labels = labels.mask(pd.Series(in_split(data, "test"), labels.index), axis=0)
-            given = in_split(data, "validation")
-            validation = given if validation is None and given.any() else validation
+        labels, validation = visible_labels(data, y, validation)
         labels = self._labels(labels)
         taught, text_notes = self._with_described_classes(text, labels, data)
         task, outcome = self._code(taught)
@@ -101,51 +101,34 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             outcome.numel() * (data.shape[1] + 1), MAX_EVIDENCE, "samples x classes x (modalities + 1)"
         )
         lines = text_by_row(text, taught, data.ids, wanted=self.grounding is not None)
-        if lines and y is None and "split" in data.meta and not isinstance(text, Mapping):
+        if lines and obeys_split(data, y) and not isinstance(text, Mapping):
             lines = [None if tested else line for line, tested in zip(lines, in_split(data, "test"))]
-        group, notes = find_groups(data, groups)
+        group, group_notes = find_groups(data, groups)
         supervised = Supervised(
             outcome,
-            _weights(sample_weight, data),
+            label_weights(sample_weight, data),
             None if group is None else torch.as_tensor(group, dtype=torch.long),
-            _validation_mask(validation, data),
+            validation,
             torch.from_numpy(is_labelled(taught) & ~is_labelled(labels)),
         )
+        reading_notes = [] if isinstance(X, MultimodalData) else data.notes
+        for note in reading_notes:
+            warnings.warn(note, stacklevel=2)
 
-        device = check_device(self.device)
-        with sharing(self.distributed), isolated_torch(device), deferred_interrupt() as stop:
-            seed = from_first_rank(int(check_random_state(self.random_state).randint(2**31)))
-            trainer = Trainer(seed, device, self.verbose, stop)
-            if self.checkpoint is not None or self.distributed:
-                digest = self._fingerprint(data, *supervised, lines)
-                if len(set(from_every_rank(digest))) > 1:
-                    raise ValueError("with distributed=True, every rank must have the same data and settings")
-            if self.checkpoint is not None:
-                trainer.checkpoint = Checkpoint(self.checkpoint, digest, seed, writes=rank() == 0)
-                trainer.seed = trainer.checkpoint.tree["seed"]
-            trainer.reseed("set-up")
+        with self._trainer(data, *supervised, lines) as trainer:
             preprocessing = Preprocessing.fit(data, self.modalities, tokens=self.encoder == "transformer")
+            outcome, task_notes = task.adapt(labels, outcome, partial(_features, preprocessing, data))
             model = kind(Context(shared_settings(self), preprocessing, task, class_descriptions(text, task)))
-            fit = model.fit(data, supervised, lines, trainer)
+            fit = model.fit(data, supervised._replace(outcome=outcome), lines, trainer)
             if trainer.checkpoint:
                 trainer.checkpoint.write()
             if model.graph is not None and labels.ndim == 1:
                 model.graph.set_labels(labels.to_numpy(), continuous=task.continuous)
-
-            counts = data.present.sum(1)
-            _calibrate(task, fit, counts)
-            self.model_, self.task_, self.schema_, self.ids_ = model, task, data.schema, data.ids
+            self.results_ = _results(task, fit, data)
+            self.model_, self.task_, self.schema_ = model, task, data.schema
+            self.ids_, self.index_ = data.ids, data.index
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
-            self.notes_, labelled = notes + text_notes, fit.episodes.labelled.numpy()
-            self.results_ = Results(
-                task.decode(fit.scores),
-                task.decode(fit.held_out),
-                labelled,
-                ~fit.episodes.pool.numpy(),
-                fit.embedding.numpy(),
-                data.fingerprints().view(np.int64),
-                counts,
-            )
+            self.notes_ = reading_notes + group_notes + text_notes + task_notes
         warn_of_unread(self, model)
         return self
 
@@ -162,21 +145,23 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
             **links: Their ``edges`` and ``hyperedges``, if the model has relations.
         """
         data = self.match(X, **links)
-        return by_id(self.task_.decisions(self._beliefs(data)), data.ids, self.task_.names)
+        return by_id(self.task_.decisions(self._beliefs(data)), data.index, self.task_.names)
 
     def predict_beliefs(self, X: Any, **links: Any) -> Any:
         """The probabilities or the outputs of new samples, always ``[samples, classes or outputs]``."""
         data = self.match(X, **links)
-        return by_id(self._beliefs(data), data.ids, self.task_.names)
+        return by_id(self._beliefs(data), data.index, self.task_.names)
 
     def transform(self, X: Any, **links: Any) -> Any:
         """The fused embedding of each sample. A labelled training sample's has not seen its label."""
         data = self.match(X, **links)
-        return by_id(self.results_.unseen(self.model_(data)[1].numpy(), data.fingerprints()), data.ids)
+        return embedding_by_id(
+            self.results_.unseen(self.model_(data)[1].numpy(), data.fingerprints()), data.index
+        )
 
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fits, and returns ``embedding_``."""
-        return self.fit(X, y, **params).embedding_
+        return self.fit(X, y, **params).embedding_.copy()
 
     def annotate(self, container: Any, key: str = "hgmf") -> None:
         """Writes predictions and embeddings into a MuData or AnnData object, in place.
@@ -190,29 +175,18 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
         scores, embedding = self.model_(data)
         beliefs, embedding = self.task_.decode(scores), embedding.numpy()
         if self.ids_ is not None and results.fingerprints is not None and results.embedding is not None:
-            rows = self.ids_.astype(str).get_indexer(data.ids)
+            rows = self.ids_.get_indexer(data.ids)
             same = (rows >= 0) & (results.fingerprints[rows] == data.fingerprints().view(np.int64))
             beliefs[same], embedding[same] = results.honest[rows[same]], results.embedding[rows[same]]
         write_results(container, key, data.ids, self.task_, beliefs, embedding)
-
-    def match(self, X: Any, *, edges: Any = None, hyperedges: Any = None) -> MultimodalData:
-        """Returns ``X`` with its modalities and columns in the order of training, matched by name."""
-        check_is_fitted(self)
-        if len(self.schema_) > 1 and is_one_matrix(X):
-            raise ValueError(
-                f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
-            )
-        stored = None if self.graph_ is None else self.graph_.links
-        links = {"edges": edges, "hyperedges": hyperedges, "stored_links": stored or None}
-        return MultimodalData(X, schema=self.schema_, **links).match(self.schema_)
 
     def _unseen(self, X: Any, links: dict[str, Any]) -> tuple[np.ndarray, Any, pd.Index | None]:
         """The beliefs, numbers of modalities and ids of ``X``, or else of the samples given to ``fit``."""
         check_is_fitted(self)
         if X is None:
-            return self.results_.honest, self.results_.counts, self.ids_
+            return self.results_.honest, self.results_.counts, self.index_
         data = self.match(X, **links)
-        return self._beliefs(data), data.present.sum(1), data.ids
+        return self._beliefs(data), data.present.sum(1), data.index
 
     def _beliefs(self, data: MultimodalData) -> np.ndarray:
         for note in self.model_.preprocessing.notes(data):
@@ -227,16 +201,36 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
 
     def _scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[MultimodalData, Labels, Any]:
         """The arguments of ``score``, joined by id and without the unlabelled samples."""
+        self._check_matrix(X)
         data = MultimodalData(X, y)
         if data.y is None:
             raise ValueError("score needs labels: pass y")
         labels = self._labels(data.y)
         known = is_labelled(labels)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known[: len(sample_weight)]]
+        weights = (
+            None if sample_weight is None else data.per_row(sample_weight, "sample_weight").fillna(0)[known]
+        )
         return data[known], labels[known].infer_objects(), weights
 
     def _code(self, y: Labels) -> tuple[Task, Tensor]:
         raise NotImplementedError
+
+    @contextmanager
+    def _trainer(self, data: MultimodalData, *labels: Any) -> Iterator[Trainer]:
+        """A seeded trainer, with its checkpoint. Until it is left, torch's state and Ctrl-C are set aside."""
+        device = check_device(self.device)
+        with sharing(self.distributed), isolated_torch(device), deferred_interrupt() as stop:
+            seed = from_first_rank(int(check_random_state(self.random_state).randint(2**31)))
+            trainer = Trainer(seed, device, self.verbose, stop)
+            if self.checkpoint is not None or self.distributed:
+                digest = self._fingerprint(data, *labels)
+                if len(set(from_every_rank(digest))) > 1:
+                    raise ValueError("with distributed=True, every rank must have the same data and settings")
+            if self.checkpoint is not None:
+                trainer.checkpoint = Checkpoint(self.checkpoint, digest, seed, writes=rank() == 0)
+                trainer.seed = trainer.checkpoint.tree["seed"]
+            trainer.reseed("set-up")
+            yield trainer
 
     def _fingerprint(self, data: MultimodalData, *labels: Any) -> str:
         """A digest of all that decides the result of a fit."""
@@ -247,33 +241,30 @@ class HGMFEstimator(Transductive, Labelling, MethodResults, Explainable, Persist
         arrays = [part.numpy() if isinstance(part, Tensor) else part for part in labels]
         return joblib.hash((settings, data.fingerprints(), links, arrays))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = dataclasses.replace(tags.input_tags, allow_nan=True, sparse=True, dict=True)
+        tags.target_tags.required = True
         return tags
 
 
-def _calibrate(task: Task, fit: Fit, counts: np.ndarray) -> None:
-    episodes, rows = fit.episodes, ~fit.held_out.isnan().any(1)
+def _features(preprocessing: Preprocessing, data: MultimodalData, rows: np.ndarray) -> np.ndarray:
+    """Some samples' embedded modalities side by side, and which of them they have."""
+    chosen, positions = data[rows], torch.arange(len(rows))
+    embedded = [spread(modality, positions) for modality in preprocessing.embed(chosen).values()]
+    return np.hstack([*embedded, chosen.present])
+
+
+def _results(task: Task, fit: Fit, data: MultimodalData) -> Results:
+    """Calibrates the task on the held-out scores, and then decodes all scores."""
+    episodes, rows, counts = fit.episodes, ~fit.held_out.isnan().any(1), data.present.sum(1)
     labels = episodes.outcome, episodes.weight, episodes.group, torch.tensor(counts)
     task.calibrate(fit.held_out[rows], *(part[rows].numpy() for part in labels))
-
-
-def _weights(sample_weight: Any, data: MultimodalData) -> Tensor | None:
-    if sample_weight is None:
-        return None
-    weights = data.per_row(sample_weight, "sample_weight").to_numpy(dtype=float, na_value=0)
-    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("sample_weight must be one finite number of at least 0 for each sample")
-    return torch.tensor(weights / (weights.max() or 1), dtype=torch.float32)
-
-
-def _validation_mask(validation: Any, data: MultimodalData) -> Tensor | None:
-    if validation is None:
-        return None
-    if np.asarray(validation).dtype != bool or np.shape(validation) != (len(data),):
-        raise ValueError(f"validation must be a boolean mask with an entry for each of {len(data)} samples")
-    return torch.tensor(data.per_row(validation, "validation").to_numpy(dtype=bool))
+    return Results(
+        task.decode(fit.scores),
+        task.decode(fit.held_out),
+        episodes.labelled.numpy(),
+        ~episodes.pool.numpy(),
+        fit.embedding.numpy(),
+        data.fingerprints().view(np.int64),
+        counts,
+    )

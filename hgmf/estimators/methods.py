@@ -23,7 +23,7 @@ class MethodResults:
 
     model_: Model
     seed_: int
-    ids_: pd.Index | None
+    index_: pd.Index | None
     settings_: dict[str, Any]
     match: Callable[..., MultimodalData]
 
@@ -58,8 +58,8 @@ class MethodResults:
             filled = model.recovery.cpu()(model.cells(model.batches(data), model(data)[0]), generator)
         for name, values in filled.items():
             columns = data.modalities[name].columns
-            if isinstance(values, np.ndarray) and (columns is not None or data.ids is not None):
-                filled[name] = pd.DataFrame(values, index=data.ids, columns=columns)
+            if isinstance(values, np.ndarray) and (columns is not None or data.index is not None):
+                filled[name] = pd.DataFrame(values, index=data.index, columns=columns)
         return filled
 
     @torch.no_grad()
@@ -74,7 +74,7 @@ class MethodResults:
             reliability = model.encode(model.read(samples, rows), *samples.cells(rows)).reliability
             if reliability is not None:
                 weights[rows.numpy()] *= reliability.cpu().numpy()
-        return by_id(weights, data.ids, data.names)
+        return by_id(weights, data.index, data.names)
 
     def suspect_cells(self, X: Any = None) -> pd.DataFrame:
         """The cells that seem faulty, or to belong to another sample, least trusted first.
@@ -90,10 +90,10 @@ class MethodResults:
         if model.reliability is None:
             raise ValueError("this model does not check its cells: fit it again with the default priors")
         if X is None:
-            return model.reliability.training_trust.suspects(self.ids_, model.preprocessing.names)
+            return model.reliability.training_trust.suspects(self.index_, model.preprocessing.names)
         data = self.match(X)
         trust = model.reliability(Batches(data, model.preprocessing, model.device))
-        return trust.suspects(data.ids, data.names)
+        return trust.suspects(data.index, data.names)
 
     @torch.no_grad()
     def describe(self, X: Any) -> list[str]:

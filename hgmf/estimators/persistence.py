@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
@@ -33,6 +34,7 @@ class Persistent(Settings):
     task_: Task
     results_: Results
     ids_: pd.Index | None
+    index_: pd.Index | None
     settings_: dict[str, Any]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -48,6 +50,7 @@ class Persistent(Settings):
             "task": self.task_.state(),
             "results": vars(self.results_),
             "ids": None if self.ids_ is None else self.ids_.to_numpy(),
+            "index": None if self.index_ is None else _index_state(self.index_),
             "fitted": {name: getattr(self, name) for name in FITTED},
             "model": self.model_.state(),
         }
@@ -61,6 +64,7 @@ class Persistent(Settings):
         estimator.settings_ = tree["settings"]
         estimator.task_, estimator.results_ = restore(TASKS, tree["task"]), Results(**tree["results"])
         estimator.ids_ = None if tree["ids"] is None else pd.Index(tree["ids"], name="id")
+        estimator.index_ = _index_from_state(tree["index"]) if tree.get("index") else estimator.ids_
         with isolated_torch(torch.device("cpu")):
             kind = MODELS[tree["model"]["kind"]]
             model = kind.from_state(tree["model"], shared_settings(estimator), estimator.task_)
@@ -83,3 +87,23 @@ def _parameters(saved: Mapping[str, Any], modalities: Any = None, **modules: Any
     if modalities:
         settings["modalities"] = (settings["modalities"] or {}) | dict(modalities)
     return settings
+
+
+def _index_state(index: pd.Index) -> list[dict[str, Any]]:
+    """An index as plain data. Numbers and dates keep their type, and all else becomes text."""
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return [
+        {
+            "name": None if level.name is None else str(level.name),
+            "dtype": str(level.dtype) if level.dtype.kind in "iufM" else None,
+            "values": np.array(level.astype(str), dtype=object),
+        }
+        for level in levels
+    ]
+
+
+def _index_from_state(tree: list[dict[str, Any]]) -> pd.Index:
+    """Restores what :func:`_index_state` returned."""
+    texts = [pd.Index(level["values"], name=level["name"]) for level in tree]
+    levels = [text.astype(level["dtype"] or text.dtype) for text, level in zip(texts, tree)]
+    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hgmf.estimators.inputs import embedding_names
 from hgmf.model.results import Results
 from hgmf.tasks import Task
 
@@ -23,6 +24,11 @@ def by_id(values: np.ndarray, ids: pd.Index | None, columns: Any = None) -> Any:
     if ids is None:
         return values
     return pd.Series(values, ids) if values.ndim == 1 else ResultFrame(values, ids, columns)
+
+
+def embedding_by_id(embedding: np.ndarray, ids: pd.Index | None) -> Any:
+    """The same for an embedding."""
+    return by_id(embedding, ids, embedding_names(embedding.shape[1]))
 
 
 def write_results(
@@ -45,34 +51,34 @@ class Transductive:
 
     results_: Results
     task_: Task
-    ids_: pd.Index | None
+    index_: pd.Index | None
 
     @property
     def transduction_(self) -> Any:
         """The prediction for each sample."""
-        return by_id(self.task_.decisions(self.results_.beliefs), self.ids_, self.task_.names)
+        return by_id(self.task_.decisions(self.results_.beliefs), self.index_, self.task_.names)
 
     @property
     def beliefs_(self) -> Any:
         """The probabilities or outputs of each sample, ``[samples, classes or outputs]``."""
-        return by_id(self.results_.beliefs, self.ids_, self.task_.names)
+        return by_id(self.results_.beliefs, self.index_, self.task_.names)
 
     @property
     def held_out_(self) -> Any:
         """The same while a labelled sample's label, and its group's, were hidden; NaN for the unlabelled."""
-        return by_id(self.results_.held_out, self.ids_, self.task_.names)
+        return by_id(self.results_.held_out, self.index_, self.task_.names)
 
     @property
     def embedding_(self) -> Any:
         """The fused embedding of each sample, a labelled one's while its label was hidden."""
         if self.results_.embedding is None:
             raise AttributeError("a model of file format 1 holds no embeddings: call transform")
-        return by_id(self.results_.embedding, self.ids_)
+        return embedding_by_id(self.results_.embedding, self.index_)
 
     @property
     def unfamiliar_(self) -> Any:
         """Whether each sample is unlike any labelled one, as a sample of a class that nobody labelled is."""
-        return by_id(self.results_.unfamiliar, self.ids_)
+        return by_id(self.results_.unfamiliar, self.index_)
 
     @property
     def labelled_(self) -> np.ndarray:

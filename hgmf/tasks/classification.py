@@ -19,8 +19,6 @@ class Classification(Task):
         thresholds: The probability from which each of those is predicted, once calibrated.
     """
 
-    units = "log-odds"
-
     def __init__(
         self,
         *args: Any,
@@ -47,6 +45,8 @@ class Classification(Task):
     def calibrate(self, scores: Tensor, *labels: np.ndarray) -> None:
         super().calibrate(scores, *labels)
         if self.goal is not None:
+            if not self.calibrated().outcome[:, self.positives].any(0).all():
+                raise ValueError(f"a threshold for {self.goal[0]} needs labels of the positive class")
             (measure, wanted), names = self.goal, self.names.tolist()
             found = [THRESHOLDS[measure](self.calibrated(), c, wanted, names[c]) for c in self.positives]
             self.thresholds = np.array(found)

@@ -1,5 +1,6 @@
 """Checks and conversions of the user's labels, which the tasks share."""
 
+import warnings
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, TypeAlias
@@ -55,11 +56,12 @@ def log_weights(class_weight: Any, names: np.ndarray) -> np.ndarray:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
     weights = dict.fromkeys(names.tolist(), 1.0)
     for name, weight in (class_weight or {}).items():
-        if name not in weights or not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
-            raise ValueError(
-                f"class_weight needs classes of y and positive weights, not {name!r}: {weight!r}"
-            )
-        weights[name] = float(weight)
+        if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
+            raise ValueError(f"class_weight needs positive weights, not {name!r}: {weight!r}")
+        if name in weights:
+            weights[name] = float(weight)
+        else:  # A misspelt class cannot be told from one that this fold happens to lack.
+            warnings.warn(f"class_weight has {name!r}, which is not among the classes of y", stacklevel=2)
     return np.log(list(weights.values()))
 
 
@@ -77,5 +79,10 @@ def refuse(y: Labels, bad: np.ndarray, complaint: str) -> None:
 
 def where(y: Labels, mask: np.ndarray) -> str:
     """Names the first sample in the mask."""
-    label = y.index[mask.reshape(len(y), -1).any(1).argmax()]
+    return name_of(y, mask.reshape(len(y), -1).any(1).argmax())
+
+
+def name_of(y: Labels, row: Any) -> str:
+    """Names the sample at a position."""
+    label = y.index[row]
     return f"id {label!r}" if isinstance(label, str) else f"row {label}"

@@ -25,7 +25,6 @@ class Survival(Continuous):
 
     kind = "survival"
     scorer = SurvivalScorer
-    units = "log hazard"
 
     def __init__(self, *args: Any, times: np.ndarray | None = None, **config: Any) -> None:
         super().__init__(*args, **config)
@@ -33,6 +32,10 @@ class Survival(Continuous):
 
     def config(self) -> dict[str, Any]:
         return super().config() | {"times": self.times}
+
+    @property
+    def units(self) -> str:
+        return "log hazard"
 
     @classmethod
     def code(cls, y: pd.DataFrame) -> tuple[Self, Tensor]:

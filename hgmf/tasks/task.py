@@ -9,7 +9,9 @@ from torch import Tensor
 from hgmf.nn.likelihood import Likelihood
 from hgmf.part import Part
 from hgmf.tasks.calibration import Calibration
+from hgmf.tasks.labels import Labels
 from hgmf.tasks.scoring.scorer import Scorer
+from hgmf.tasks.target_shape import Inputs
 
 
 class Task(Likelihood, Part):
@@ -28,14 +30,12 @@ class Task(Likelihood, Part):
         calibration: The fields of a :class:`Calibration`, once :meth:`calibrate` has run.
 
     Attributes:
-        units: Those of ``scores * scale + shift``, in which explanations add up.
         scorer: Its metrics, baselines and tables.
         sharpness: The prior change in a score for a unit change in the belief.
         term_spread: The prior deviation of the log of one modality's weight from that of the others.
     """
 
     scorer: ClassVar[type[Scorer]]
-    units: str
     sharpness: ClassVar[float] = 6.0
     term_spread: ClassVar[float] = 0.35
 
@@ -60,6 +60,15 @@ class Task(Likelihood, Part):
         names = "channels", "names", "shift", "scale", "num_classes", "vote_share"
         calibration = None if self.calibration is None else vars(self.calibration)
         return {name: getattr(self, name) for name in names} | {"calibration": calibration}
+
+    @property
+    def units(self) -> str:
+        """Those of ``scores * scale + shift``, in which explanations add up."""
+        return "log-odds"
+
+    def adapt(self, y: Labels, outcome: Tensor, inputs: Inputs) -> tuple[Tensor, list[str]]:
+        """Codes the labels again now that features are at hand. Returns the outcome, and notes on it."""
+        return outcome, []
 
     def calibrate(self, scores: Tensor, *labels: np.ndarray) -> None:
         """Learns from held-out scores, given with the other fields of a :class:`Calibration`."""

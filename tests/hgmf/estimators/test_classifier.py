@@ -297,7 +297,6 @@ ONES, TWO = np.arange(8.0).reshape(4, 2), [0, 1, 0, 1]
         ({"a": ONES}, TWO, {"encoder": "lstm"}, "encoder must be"),
         ({"a": ONES}, TWO, {"method_options": {"qmf": {"ranking": 1}}}, "qmf has no option 'ranking'"),
         ({"a": ONES}, TWO, {"device": "abacus"}, "device 'abacus'"),
-        ({"a": ONES}, TWO, {"class_weight": {7: 2}}, "class_weight"),
         (dict.fromkeys("abcde", ONES), TWO, {"encoder": "published"}, "grows exponentially"),
     ],
 )

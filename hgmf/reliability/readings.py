@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
+from pandas.api.types import is_numeric_dtype
 from torch import Tensor
 
 from hgmf.nn.fitted_buffers import FittedBuffers
@@ -24,16 +26,20 @@ NARROW_UNIT_MARGIN = 3.0
 def numbers(modality: Modality) -> Any:
     """The numbers of the present cells, as ``[cells, columns]``. Text and images have no columns.
 
-    Of a table these are the numeric columns, and of a sequence each channel's greatest magnitude.
+    Any other entry of a table counts as 1. Of a sequence they are each channel's greatest magnitude.
     """
     if modality.kind in ("image", "text") or not modality.present.any():
         return np.zeros((modality.present.sum(), 0))
     values = modality.take()
     if modality.kind == "table":
-        return values.select_dtypes("number").to_numpy(dtype=float)
+        return np.column_stack([_column(column) for _, column in values.items()])
     if modality.kind == "sequence":
         return np.stack([np.fmax.reduce(np.abs(steps)) for steps in values])
     return values
+
+
+def _column(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(float) if is_numeric_dtype(column) else np.where(column.isna(), np.nan, 1)
 
 
 class Readings(FittedBuffers):

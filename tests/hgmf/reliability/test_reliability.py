@@ -143,6 +143,13 @@ def test_sparse_table_and_sequence_cells_in_other_units_are_found():
     assert weigh(draw(30, 1)).min() > 0.9 and weigh(draw(30, 1000)).max() == 0
 
 
+def test_a_table_of_categories_is_trusted_without_its_only_number():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(["no", "yes"], (100, 5)), columns=[*"abcde"])
+    _, weigh = fitted({"table": table.assign(age=rng.uniform(30, 80, 100))})
+    assert weigh({"table": table.assign(age=np.nan)}).min() == 1
+
+
 def test_mix_ups_are_listed_by_id_and_cost_less_accuracy_than_without_the_checks(tmp_path):
     (X, y), (new, new_y) = views(400, 0), views(1000, 1)
     bad, hit = swap(X, 0.2, 2), swap(new, 0.2, 3).any(1)

@@ -1,6 +1,7 @@
 """Running trials, on every core once that repays the cost of starting processes."""
 
 import copy
+import re
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -27,7 +28,7 @@ class Job(NamedTuple):
 
 
 def run_jobs(jobs: Sequence[Job], n_jobs: int | None) -> Iterator[tuple[int, list[Run]]]:
-    """Yields each job's position and runs as it finishes. Each distinct warning is passed on once.
+    """Yields each job's position and runs as it finishes. Each kind of warning is passed on once.
 
     Args:
         jobs: The work.
@@ -36,9 +37,11 @@ def run_jobs(jobs: Sequence[Job], n_jobs: int | None) -> Iterator[tuple[int, lis
     """
     warned: set[str] = set()
     for number, runs, messages in _finished(jobs, n_jobs):
-        for message in sorted(messages - warned):
-            warnings.warn(message, stacklevel=2)
-        warned |= messages
+        for message in messages:
+            kind = re.sub(r"\d+", "", message)  # Counts differ from one split to the next.
+            if kind not in warned:
+                warnings.warn(message, stacklevel=2)
+            warned.add(kind)
         yield number, runs
 
 
@@ -48,7 +51,7 @@ def check_jobs(n_jobs: int | None) -> None:
         raise ValueError(f"the number of jobs must be at least 1, or -1 for all cores, not {n_jobs}")
 
 
-def _finished(jobs: Sequence[Job], n_jobs: int | None) -> Iterator[tuple[int, list[Run], set[str]]]:
+def _finished(jobs: Sequence[Job], n_jobs: int | None) -> Iterator[tuple[int, list[Run], list[str]]]:
     workers, done, started = joblib.effective_n_jobs(n_jobs or 1), 0, time.monotonic()
     while workers == 1 and done < len(jobs):
         yield _work(done, jobs[done])
@@ -68,13 +71,15 @@ def _affordable(trial: Trial) -> int:
     return max(1, min(joblib.cpu_count(), psutil.virtual_memory().available // each))
 
 
-def _work(number: int, job: Job) -> tuple[int, list[Run], set[str]]:
-    trial, runs = copy.copy(job.trial), []  # The fitted model goes with the copy.
-    with warnings.catch_warnings(record=True) as caught:
-        for condition in job.conditions:
-            try:
+def _work(number: int, job: Job) -> tuple[int, list[Run], list[str]]:
+    trial, runs, messages = copy.copy(job.trial), [], []  # The fitted model goes with the copy.
+    for condition in job.conditions:
+        try:
+            with warnings.catch_warnings(record=True) as caught:
                 runs.append(trial.run(condition))
-            except ValueError as error:
-                where = ", ".join(filter(None, (job.title, trial.split.name, condition.variant)))
-                raise ValueError(f"{error} (in the run of {where})") from error
-    return number, runs, {str(warning.message) for warning in caught}
+        except ValueError as error:
+            where = ", ".join(filter(None, (job.title, trial.split.name, condition.variant)))
+            raise ValueError(f"{error} (in the run of {where})") from error
+        if condition.failure == "none":  # Other warnings are of the damage that was simulated.
+            messages += [str(warning.message) for warning in caught]
+    return number, runs, messages

@@ -18,6 +18,19 @@ class Priors:
         penalty: The ridge penalty where leave-one-out error has little to say.
         penalties: Those that leave-one-out error chooses among.
         joint_weight: The weight of the kernel on all modalities side by side; one modality's is 1.
+        sparse_shares: The share of the sparse source, against 1 for the kernel: in general, and where few
+            classes have more columns than labels. Zeros leave it out.
+        sparse_penalty: Its ridge penalty.
+        selection: A column's prior variance there is its relevance to this power.
+        selected_distance: How much more a wide modality's selected columns count in seeking neighbours than
+            all its columns do.
+        tree_share: The share of the trees. Zero leaves them out.
+        trees: Their number, over all folds.
+        leaf_size: The fewest rows in a leaf, as a multiple of the square root of the number of labels.
+        tried_columns: The share of the columns that each split tries.
+        tolerated_shift: How far the unlabelled samples' mean may lie from the labelled ones', against the
+            spread between classes, before they are left out of learning.
+        tolerated_novelty: Likewise, the share of them that may be unlike any labelled sample.
         rounds: The least number of rounds of belief passing, with or without a graph.
         self_training: The share of the evidence that comes from refitting to beliefs, when every row is
             labelled and when none is. ``None`` turns self-training off.
@@ -47,6 +60,17 @@ class Priors:
     penalties: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
     joint_weight: float = 0.3
 
+    sparse_shares: tuple[float, float] = (0.3, 1.0)
+    sparse_penalty: float = 3.0
+    selection: float = 1.0
+    selected_distance: float = 4.0
+    tree_share: float = 1.0
+    trees: int = 240
+    leaf_size: float = 0.12
+    tried_columns: float = 0.2
+
+    tolerated_shift: float = 0.18
+    tolerated_novelty: float = 0.05
     rounds: int = 3
     self_training: tuple[float, float] | None = (0.2, 0.9)
     self_training_penalty: float = 0.3
@@ -61,8 +85,8 @@ class Priors:
 
     scale_spread: float = 1.0
     share_spread: float = 0.3
-    source_spread: float = 1.5
-    joint_spread: float = 1.0
+    source_spread: float = 0.8
+    joint_spread: float = 0.6
     exponent_spread: float = 0.3
     gate_spread: float = 0.3
     attention_spread: float = 0.2

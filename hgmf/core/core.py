@@ -62,7 +62,6 @@ class TrainingGraph:
     Attributes:
         task: What is predicted.
         sources: What each source says of every sample in every episode.
-        shares: Each source's prior share.
         present: ``[N, modalities]``.
         reliability: As in :class:`Nodes`.
         graphs: Each episode's graph, often all the same one; empty if there are no graph layers.
@@ -74,7 +73,6 @@ class TrainingGraph:
 
     task: Task
     sources: Sequence[SourceFit]
-    shares: Sequence[float]
     present: Tensor
     reliability: Tensor | None
     graphs: Sequence[HypernodeGraph]

@@ -77,12 +77,13 @@ class EvidenceCore(Core):
         self.term_modality, self.mean = state.term_modality, episodes.mean.clone()
         self.intercept = state.intercept[-1, 0].clone()
 
-        scores, seen = (
-            state.scores,
-            (episodes.fold, torch.arange(len(episodes.fold), device=self.mean.device)),
+        scores = state.scores
+        parts = (
+            episodes.unseen(state.evidence).sum(2).flatten(1),
+            episodes.unseen(state.heard),
+            episodes.unseen(scores),
         )
-        parts = state.evidence.sum(3).flatten(2), state.heard, scores  # A fold of -1 is the last episode.
-        return Transduction(scores, torch.cat([part[seen] for part in parts], 1))
+        return Transduction(scores, torch.cat(parts, 1))
 
     def forward(
         self,

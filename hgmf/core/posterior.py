@@ -34,7 +34,10 @@ class LayerPosterior(nn.Module):
         self.prior_shares = (KNEE * shares).expm1().clamp(min=0.1).log() / KNEE  # The inverse of softplus.
         terms = [(s, *term) for s, fit in enumerate(training.sources) for term in fit.terms]
         source, modality, self.prior_terms = shares.new_tensor(terms).T
-        self.source, self.prior_sources = source.long(), shares.new_tensor(training.shares).log()
+        self.source, self.prior_sources = (
+            source.long(),
+            shares.new_tensor([fit.share for fit in training.sources]).log(),
+        )
         self.term_spread = torch.where(modality < 0, self.priors.joint_spread, training.task.term_spread)
         widths = {"scale": 1, "shares": 2, "sources": len(training.sources), "terms": len(terms)}
         widths |= {"exponents": 2, "gates": len(gates)}

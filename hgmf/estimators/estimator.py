@@ -128,7 +128,7 @@ class HGMFEstimator(
             self.model_, self.task_, self.schema_ = model, task, data.schema
             self.ids_, self.index_ = data.ids, data.index
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
-            self.notes_ = reading_notes + group_notes + text_notes + task_notes
+            self.notes_ = reading_notes + group_notes + text_notes + task_notes + fit.pool.notes
         warn_of_unread(self, model)
         return self
 

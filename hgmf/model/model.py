@@ -13,6 +13,7 @@ from hgmf.core import CORES, Core, Edges, EvidenceCore, Nodes, TrainingGraph, Tr
 from hgmf.core.core import product
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.nn.copying import deep_copy
+from hgmf.model.pool import Pool, find_pool
 from hgmf.part import restore
 from hgmf.preprocessing import Preprocessing
 from hgmf.recovery.recovery import Cells, Recovery
@@ -41,12 +42,14 @@ class Fit(NamedTuple):
         held_out: The scores of labelled samples while their own labels were hidden; NaN elsewhere.
         embedding: See :class:`Transduction`.
         episodes: The labels, as the fit saw them.
+        pool: Which unlabelled samples it learnt from.
     """
 
     scores: Tensor
     held_out: Tensor
     embedding: Tensor
     episodes: Episodes
+    pool: Pool
 
     def without(self, provisional: Tensor | None) -> "Fit":
         """The fit with some rows unlabelled, and scored as they were while their labels were hidden."""
@@ -124,6 +127,11 @@ class Model(nn.Module):
         wanted = [kind for kind in self.source_kinds.values() if kind.wanted(context, samples, num_labels)]
         self.parts.extend(kind(context) for kind in wanted)
         episodes = make_episodes(labels, self.task, min(kind.max_folds for kind in wanted))
+        trainer.reseed("pool")
+        pool = find_pool(
+            [x.cpu() for x in samples.compact()], samples.present, episodes, self.task, context.priors
+        )
+        episodes = replace(episodes, pool=pool.kept)
         self.to(trainer.device)
         training = Training(samples, episodes.to(trainer.device), trainer, text)
         scores, embedding = (part.cpu() for part in self._fit_parts(training))
@@ -132,7 +140,7 @@ class Model(nn.Module):
         self._fit_recovery(samples, scores[-1], episodes.group, trainer)
         self._fit_describer(training)
         self.eval()
-        return Fit(scores[-1], held_out, embedding, episodes).without(labels.provisional)
+        return Fit(scores[-1], held_out, embedding, episodes, pool).without(labels.provisional)
 
     def _fit_describer(self, training: Training) -> None:
         if training.text and self.grounds and "grounding" not in self.reads:
@@ -176,7 +184,6 @@ class Model(nn.Module):
             TrainingGraph(
                 self.task,
                 fits,
-                [source.share for source in self.sources],
                 samples.present.to(trainer.device),
                 product(trust, *(fit.reliability for fit in fits)),
                 graphs,
@@ -190,18 +197,15 @@ class Model(nn.Module):
     def _graphs(self, training: Training, fits: Sequence[SourceFit]) -> list[HypernodeGraph]:
         """Each episode's graph. They are all one, unless a source has shaped the distances by the labels."""
         count = training.episodes.count + 1
-        shaped = [fit.spaces for fit in fits if fit.spaces]
+        shaped = [fit.coordinates for fit in fits if fit.coordinates]
         if not shaped:
-            return [self._graph(training, {})] * count
-        return [
-            self._graph(training, {k: v for spaces in shaped for k, v in spaces[e].items()})
-            for e in range(count)
-        ]
+            return [self._graph(training)] * count
+        return [self._graph(training, *added) for added in zip(*shaped)]
 
-    def _graph(self, training: Training, spaces: Mapping[str, Modality]) -> HypernodeGraph:
+    def _graph(self, training: Training, *coordinates: Mapping[int, Tensor]) -> HypernodeGraph:
         data, group = training.samples.data, training.episodes.group.cpu().numpy()
         graph = build_graph(
-            {**training.samples.embedded, **spaces},
+            training.samples.extended(*coordinates),
             self.context.settings.k,
             scale=False,
             distributed=world_size() > 1,
@@ -232,6 +236,7 @@ class Model(nn.Module):
         stored = [
             spread(modality, nodes).to(self.device) for modality in self.graph.search.features.modalities
         ]
+        stored = [x[:, : part.fitted["embedding_width"]] for x, part in zip(stored, self.preprocessing.parts)]
         values = [own for source in self.sources if (own := source.recall(nodes, stored)) is not None]
         present, trust = self.graph.present[nodes], None
         if self.reliability is not None:
@@ -244,8 +249,7 @@ class Model(nn.Module):
 
     def search_space(self, samples: Batches) -> dict[str, Modality]:
         """Each modality in the space in which the graph's neighbours were sought."""
-        shaped = (space for source in self.sources for space in source.spaces(samples).items())
-        return {**samples.embedded, **dict(shaped)}
+        return samples.extended(*(source.coordinates(samples) for source in self.sources))
 
     @torch.no_grad()
     def attached(self, data: MultimodalData) -> Iterator[tuple[Nodes, Edges | None]]:

@@ -61,7 +61,7 @@ class PublishedModel(Model):
         settings, trainer = self.context.settings, training.trainer
         if not settings.num_layers:
             return super()._fit_parts(training)
-        self.graph = self._graph(training, {})
+        self.graph = self._graph(training)
         trainer.reseed("model")
         source = self.parts[0] = OuterProductSource(self.context, len(training.samples), head=False)
         encoder = source.objective(training, training.episodes.only(-1))

@@ -6,9 +6,11 @@ from hgmf.sources.kernel.source import KernelSource
 from hgmf.sources.neural.source import NeuralSource
 from hgmf.sources.recovered import RecoveredSource
 from hgmf.sources.source import Context, Output, Source, SourceFit, Term, Training
+from hgmf.sources.sparse.source import SparseSource
+from hgmf.sources.trees.source import TreeSource
 
 SOURCES: dict[str, type[Source]] = {
-    source.kind: source for source in (KernelSource, RecoveredSource, NeuralSource, DescriptionSource)
+    source.kind: source for source in (KernelSource, SparseSource, TreeSource, RecoveredSource, NeuralSource, DescriptionSource)
 }
 
 __all__ = [

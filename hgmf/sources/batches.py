@@ -66,6 +66,15 @@ class Batches:
             self.device
         )
 
+    def extended(self, *coordinates: Mapping[int, Tensor]) -> dict[str, Modality]:
+        """The embeddings, with more columns ``[N, width]`` after those of some modalities, by number."""
+        result = dict(self.embedded)
+        for m, (name, modality) in enumerate(self.embedded.items()):
+            if added := [more[m].cpu().numpy()[modality.present] for more in coordinates if m in more]:
+                index = np.where(modality.present, modality.present.cumsum() - 1, -1)
+                result[name] = Modality("vector", np.hstack([modality.take(), *added]), index)
+        return result
+
     def compact(self) -> list[Tensor]:
         """Each modality's embedding, for the rows in which it is :attr:`present`."""
         cells = zip(self.embedded.values(), self.present.T.numpy())

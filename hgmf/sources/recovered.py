@@ -30,7 +30,6 @@ class RecoveredSource(Source):
     """
 
     kind = "recovered"
-    share = 0.2
 
     def __init__(
         self, context: Context, gamma: float = 0.5, linear: float = 0.3, joint_axes: int = 192
@@ -69,7 +68,7 @@ class RecoveredSource(Source):
         self.ridge = solver.ridge
         # It stands for as many of the kernel source's terms as a sample usually has.
         term = Term(-1, float(samples.present.sum() / len(samples)))
-        return SourceFit([term], stacked([solver]), partial(stacked, [solver]))
+        return SourceFit([term], stacked([solver]), partial(stacked, [solver]), share=0.2)
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Output:
         evidence = self.ridge(self.metric(self._complete(values, present))) * present.any(1)[:, None, None]

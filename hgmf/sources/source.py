@@ -90,30 +90,29 @@ class SourceFit:
         refit: From centred beliefs ``[episodes, N, channels]`` to evidence of that same shape, in which no
             row's entry depends on its own belief. It leaves the source with the last episode's refit.
         features: ``[episodes, N, width]``. By default, the sum of the terms.
+        share: Its prior share among the sources of the model.
         reliability: See :class:`Output`.
-        spaces: For each episode, the modalities whose neighbours are best sought in another space than their
-            embedding. See :meth:`Source.spaces`.
+        coordinates: For each episode, what :meth:`Source.coordinates` gives.
     """
 
     terms: list[Term]
     evidence: Tensor
     refit: Callable[[Tensor], Tensor]
     features: Tensor | None = None
+    share: float = 1.0
     reliability: Tensor | None = None
-    spaces: list[dict[str, Modality]] | None = None
+    coordinates: list[dict[int, Tensor]] | None = None
 
 
 class Source(Part):
     """Turns modalities into evidence about the target. A subclass is built as ``cls(context, **config)``.
 
     Attributes:
-        share: Its prior share among the sources of a model.
         max_folds: The most folds that are worth its cost.
         reads: The settings that it reads, among those that only some sources do.
         batch_rows: The number of rows to run at a time.
     """
 
-    share: ClassVar[float] = 1.0
     max_folds: ClassVar[int] = 5
     reads: tuple[str, ...] = ()
     batch_rows: int = 4096
@@ -143,8 +142,8 @@ class Source(Part):
         """Encodes new samples. Cells that are not ``present`` hold anything, and are not computed on."""
         raise NotImplementedError
 
-    def spaces(self, samples: Batches) -> dict[str, Modality]:
-        """The modalities of new samples whose search space this source sets, in that space."""
+    def coordinates(self, samples: Batches) -> dict[int, Tensor]:
+        """Columns ``[rows, width]`` to add to some modalities' embeddings in seeking neighbours."""
         return {}
 
     def differentiable(self, values: Sequence[Tensor], present: Tensor) -> Callable[..., Output]:

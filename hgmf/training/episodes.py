@@ -75,6 +75,10 @@ class Episodes:
         """From ``[count + 1, N, ...]``, each :attr:`hidden` row's entry in the episode that hides it."""
         return values[self.fold[self.hidden], self.hidden]
 
+    def unseen(self, values: Tensor) -> Tensor:
+        """From ``[count + 1, N, ...]``, every row's entry in the last episode that does not see its label."""
+        return values[self.fold, torch.arange(len(self.fold), device=self.fold.device)]
+
     def only(self, episode: int) -> Self:
         """One episode by itself, in which the rows that it hides are simply unlabelled."""
         seen = self.visible[episode]

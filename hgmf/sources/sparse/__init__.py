@@ -1,0 +1,1 @@
+"""Linear models on the columns that each episode selects."""

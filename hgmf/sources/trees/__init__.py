@@ -1,0 +1,1 @@
+"""Randomised trees, for thresholds, ordered classes and categories."""

@@ -1,0 +1,155 @@
+"""Extremely randomised trees, grown by scikit-learn."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from sklearn.tree import ExtraTreeRegressor
+from torch import Tensor
+
+from hgmf.nn.subsample import subsample
+from hgmf.sources.batches import Batches
+from hgmf.sources.column_source import ColumnSource, strongest
+from hgmf.sources.relevance import relevance
+from hgmf.sources.source import Context, Output, SourceFit, Term, Training
+from hgmf.sources.trees.forest import Forest
+from hgmf.training.episodes import Episodes
+
+MAX_COLUMNS = 128
+MIN_LABELS = 40
+MIN_TRIED_COLUMNS = 6
+FEW_CLASSES = 8
+MANY_LABELS = 400  # per class
+MAX_TREE_ROWS = 8000
+MAX_SPLIT_CHANNELS = 8
+MAX_SELF_TRAINING_ROWS = 20_000
+CHUNK_ROWS = 32_768
+TERM = Term(-1, 1.5)  # Means over leaves are flatter than a regression's estimates.
+
+
+class TreeSource(ColumnSource):
+    """A forest for each fold, grown without its labels on the columns of most :func:`relevance`.
+
+    The last episode, and so a new sample, uses all the folds' trees. Trees only say which samples belong
+    together: a leaf's value is the mean of the labels, or of the beliefs, that fall in it.
+
+    Attributes:
+        leaves: Those values, ``[leaves, 2, channels]``.
+    """
+
+    kind = "trees"
+    leaves: Tensor
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.register_fitted("leaves")
+        self.forest = Forest()
+
+    @classmethod
+    def wanted(cls, context: Context, samples: Batches, num_labels: int) -> bool:
+        asked = context.settings.encoder == "auto" and context.priors.tree_share > 0
+        classes = context.task.num_classes  # Trees spend their splits on a few classes at a time.
+        enough = num_labels >= MIN_LABELS and (classes <= FEW_CLASSES or num_labels >= MANY_LABELS * classes)
+        return asked and enough and bool(cls.readable(samples))
+
+    def fit(self, training: Training) -> SourceFit:
+        samples, episodes = training.samples, training.episodes
+        signals = {
+            m: relevance(x, samples.present[:, m], episodes) for m, x in self.readable(samples).items()
+        }
+        columns, signal = strongest(signals, MAX_COLUMNS)
+        self.columns = columns.to(samples.device)
+        x = self._joined(self.read(samples, torch.arange(len(samples))), samples.present.to(samples.device))
+        picked = F.pad(signal > 0, (0, samples.present.shape[1]), value=True)
+        self.forest.keep(
+            [tree for e in range(episodes.count) for tree in self._grow(x, picked[e], episodes, e)]
+        )
+        self.forest.to(samples.device)
+        self.leaves = x.new_zeros(self.forest.num_leaves, 2, episodes.target.shape[1])
+        leaves = torch.cat([self.forest(part) for part in x.split(CHUNK_ROWS)])
+        leaves_of = [*leaves.tensor_split(episodes.count, 1), leaves]
+        taught = subsample(episodes.pool.nonzero()[:, 0], MAX_SELF_TRAINING_ROWS)
+
+        def from_labels(e: int) -> Tensor:
+            rows = episodes.visible[e].nonzero()[:, 0]
+            target, weight = episodes.target[rows] - episodes.means[e], episodes.weight[rows, None]
+            totals = self._totals(leaves_of[e][rows], torch.cat([target * weight, weight], 1))
+            self.leaves[:, 0] = totals[:, :-1] / totals[:, -1:].clamp(min=1e-12)
+            return F.embedding_bag(leaves_of[e], self.leaves[:, 0], mode="mean")
+
+        def from_beliefs(e: int, beliefs: Tensor) -> Tensor:
+            own = leaves_of[e][taught]
+            totals = self._totals(own, F.pad(beliefs[taught], (0, 1), value=1))
+            sums, counts = totals[:, :-1], totals[:, -1:]
+            self.leaves[:, 1] = sums / counts.clamp(min=1)
+            result = F.embedding_bag(leaves_of[e], self.leaves[:, 1], mode="mean")
+            others = F.embedding_bag(
+                own, F.pad(sums, (0, 1), value=1) / (counts - 1).clamp(min=1), mode="mean"
+            )
+            result[taught] = others[:, :-1] - others[:, -1:] * beliefs[taught]
+            return result
+
+        def refit(beliefs: Tensor) -> Tensor:
+            return torch.stack([from_beliefs(e, own) for e, own in enumerate(beliefs)])[:, :, None]
+
+        evidence = torch.stack([from_labels(e) for e in range(episodes.count + 1)])[:, :, None]
+        return SourceFit([TERM], evidence, refit, share=self.context.priors.tree_share)
+
+    def forward(self, values: Sequence[Tensor], present: Tensor) -> Output:
+        return self._output(self._mean(self._joined(values, present)))
+
+    def differentiable(self, values: Sequence[Tensor], present: Tensor) -> Callable[..., Output]:
+        """Trees are steps. This is the line with the same rise along each column, from zero to ``values``."""
+        end = self._joined(values, present)
+
+        def line(inputs: Sequence[Tensor], present: Tensor) -> Output:
+            moving = self._joined([x * (not x.requires_grad) for x in inputs], present).detach()
+            jumps = self.forest.jumps(end, moving, self.leaves.flatten(1)) / len(self.forest.roots)
+            along = (self._joined(inputs, present) - moving) / (end - moving).masked_fill(end == moving, 1)
+            return self._output(self._mean(moving) + torch.einsum("nd,ndc->nc", along, jumps))
+
+        return line
+
+    def _mean(self, x: Tensor) -> Tensor:
+        return F.embedding_bag(self.forest(x), self.leaves.flatten(1), mode="mean")
+
+    def _output(self, mean: Tensor) -> Output:
+        evidence = mean.unflatten(1, (2, 1, -1))
+        return Output(evidence, evidence[:, 0, 0])
+
+    def _totals(self, leaves: Tensor, values: Tensor) -> Tensor:
+        """Sums ``[rows, width]`` in each leaf of ``[rows, trees]``."""
+        ordered, order = leaves.flatten().sort()
+        offsets = torch.searchsorted(ordered, torch.arange(self.forest.num_leaves).to(ordered))
+        return F.embedding_bag(order // leaves.shape[1], values, offsets, mode="sum")
+
+    def _grow(self, x: Tensor, picked: Tensor, episodes: Episodes, e: int) -> list[tuple[Any, np.ndarray]]:
+        """One fold's trees."""
+        priors, rows = self.context.priors, episodes.visible[e].nonzero()[:, 0]
+        columns = picked.nonzero()[:, 0].numpy()
+        inputs = np.asfortranarray(x[rows].cpu().numpy()[:, columns])
+        target, weight = (
+            episodes.target[rows].cpu().double().numpy(),
+            episodes.weight[rows].cpu().double().numpy(),
+        )
+        leaf_rows = max(2, round(priors.leaf_size * min(len(rows), MAX_TREE_ROWS) ** 0.5))
+
+        tried = max(min(len(columns), MIN_TRIED_COLUMNS), round(priors.tried_columns * len(columns)))
+
+        def grow(seed: int) -> tuple[Any, np.ndarray]:
+            rng, channels = np.random.default_rng(seed), target.shape[1]
+            y = (
+                target
+                if channels <= MAX_SPLIT_CHANNELS
+                else target @ rng.normal(size=(channels, MAX_SPLIT_CHANNELS))
+            )
+            y = y[:, 1:] if channels == 2 and self.context.task.exclusive else y
+            drawn = weight * (rng.permutation(len(rows)) < MAX_TREE_ROWS)
+            tree = ExtraTreeRegressor(min_samples_leaf=leaf_rows, max_features=tried, random_state=seed)
+            return tree.fit(inputs, np.ascontiguousarray(y), drawn, check_input=False).tree_, columns
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(grow, torch.randint(2**31, (priors.trees // episodes.count,)).tolist()))

@@ -128,9 +128,9 @@ class Model(nn.Module):
         self.parts.extend(kind(context) for kind in wanted)
         episodes = make_episodes(labels, self.task, min(kind.max_folds for kind in wanted))
         trainer.reseed("pool")
-        pool = find_pool(
-            [x.cpu() for x in samples.compact()], samples.present, episodes, self.task, context.priors
-        )
+        pool = Pool.whole(len(samples))
+        if labels.provisional is None or not labels.provisional.any():  # Guesses are never typical samples.
+            pool = find_pool(samples, episodes, self.task, context.priors)
         episodes = replace(episodes, pool=pool.kept)
         self.to(trainer.device)
         training = Training(samples, episodes.to(trainer.device), trainer, text)

@@ -5,7 +5,7 @@ their mix of classes differs, or they hold classes that nobody labelled, that do
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from scipy.stats import chi2, false_discovery_control
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from hgmf.nn.subsample import subsample
 from hgmf.priors import Priors
+from hgmf.sources import Batches
 from hgmf.tasks import Task
 from hgmf.training.episodes import Episodes
 
@@ -39,6 +40,12 @@ class Pool(NamedTuple):
     unfamiliar: Tensor
     notes: list[str]
 
+    @classmethod
+    def whole(cls, size: int) -> Self:
+        """Every sample."""
+        kept = torch.ones(size, dtype=torch.bool)
+        return cls(kept, ~kept, [])
+
 
 class View(NamedTuple):
     """The leading principal axes of one modality, at a total variance of 1, and the rows that have it."""
@@ -47,23 +54,20 @@ class View(NamedTuple):
     rows: Tensor
 
 
-def find_pool(
-    values: Sequence[Tensor], present: Tensor, episodes: Episodes, task: Task, priors: Priors
-) -> Pool:
+def find_pool(samples: Batches, episodes: Episodes, task: Task, priors: Priors) -> Pool:
     """Keeps all the samples or, where the unlabelled ones clearly differ, the labelled ones alone.
 
     Args:
-        values: For each modality, the embedding of the rows that have it.
-        present: ``[N, modalities]``.
+        samples: The samples.
         episodes: The labels.
         task: It gives the classes.
         priors: How much of a shift is tolerated.
     """
-    labelled, everyone = episodes.labelled, torch.ones_like(episodes.labelled)
-    views = [] if labelled.all() else [(x, has) for x, has in zip(values, present.T) if len(x) > 1]
-    if not views or not labelled.any():
-        return Pool(everyone, ~everyone, [])
-    reduced = [View(_leading_axes(x), has.nonzero()[:, 0]) for x, has in views]
+    labelled = episodes.labelled
+    if labelled.all() or samples.present.sum(0).max() < 2:
+        return Pool.whole(len(labelled))
+    cells = zip(samples.compact(), samples.present.T)
+    reduced = [View(_leading_axes(x.cpu()), has.nonzero()[:, 0]) for x, has in cells if len(x) > 1]
     rows = torch.cat([subsample(side.nonzero()[:, 0], MAX_ROWS) for side in (labelled, ~labelled)])
     x, classes = _side_by_side(reduced, rows), task.membership(episodes.target[rows])
     spaces = (
@@ -75,7 +79,7 @@ def find_pool(
     )
 
     unfamiliar = (
-        _unfamiliar(reduced, episodes) if shifted or len(labelled) <= MAX_SCREENED_ROWS else ~everyone
+        _unfamiliar(reduced, episodes) if shifted or len(labelled) <= MAX_SCREENED_ROWS else labelled & False
     )
     count = int(unfamiliar.sum())
     notes = [f"{count:,} unlabelled samples are unlike any labelled one: see unfamiliar_"] if count else []

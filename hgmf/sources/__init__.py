@@ -10,7 +10,8 @@ from hgmf.sources.sparse.source import SparseSource
 from hgmf.sources.trees.source import TreeSource
 
 SOURCES: dict[str, type[Source]] = {
-    source.kind: source for source in (KernelSource, SparseSource, TreeSource, RecoveredSource, NeuralSource, DescriptionSource)
+    source.kind: source
+    for source in (KernelSource, SparseSource, TreeSource, RecoveredSource, NeuralSource, DescriptionSource)
 }
 
 __all__ = [

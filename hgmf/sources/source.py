@@ -99,8 +99,8 @@ class SourceFit:
     evidence: Tensor
     refit: Callable[[Tensor], Tensor]
     features: Tensor | None = None
-    share: float = 1.0
     reliability: Tensor | None = None
+    share: float = 1.0
     coordinates: list[dict[int, Tensor]] | None = None
 
 

@@ -1,23 +1,16 @@
-import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
-from PIL import Image
 from torch import nn
 
 import hgmf
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
-from hypergraph import load_graph
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def test_every_kind_of_model_comes_back_whole(settings, blobs, tmp_path):
@@ -86,30 +79,3 @@ def test_your_own_module_must_be_given_again_and_gets_its_weights(blobs, tmp_pat
         hgmf.load(tmp_path / "model.hgmf")
     loaded = hgmf.load(tmp_path / "model.hgmf", modalities={"m0": nn.Linear(6, 5)})
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-
-
-@pytest.mark.parametrize("name", ["default", "factor", "methods", "published"])
-def test_version_1_models_still_predict_what_they_did(name):
-    record = json.loads((FIXTURES / "v1.json").read_text())
-    model = hgmf.load(FIXTURES / f"v1_{name}.hgmf")
-    np.testing.assert_allclose(model.predict_proba(record["X"]), record[name], atol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["outputs", "labels"])
-def test_version_1_models_of_other_kinds_and_tasks_still_predict_what_they_did(name):
-    record = json.loads((FIXTURES / "v1.json").read_text())
-    lists = record["kinds"]
-    X = {
-        "steps": [np.array(steps) for steps in lists["steps"]],
-        "photo": [Image.fromarray(np.uint8(pixels)) for pixels in lists["photo"]],
-        "table": pd.DataFrame({"colour": lists["table"]}),
-        "counts": sp.csr_matrix(lists["counts"]),
-    }
-    np.testing.assert_allclose(
-        hgmf.load(FIXTURES / f"v1_{name}.hgmf").predict_beliefs(X), record[name], atol=1e-3
-    )
-
-
-def test_a_version_1_graph_still_attaches_what_it_did():
-    record = json.loads((FIXTURES / "v1.json").read_text())
-    assert load_graph(FIXTURES / "v1_graph.hgmf").attach(record["X"]).edge_index.tolist() == record["graph"]

@@ -71,6 +71,10 @@ class Options:
         """The columns that were named as what to predict."""
         return (self.time, self.event) if self.time and self.event else self.label
 
+    def is_given(self, key: str) -> bool:
+        """Whether an option differs from its default, and not because a model remembers it."""
+        return getattr(self, key) != getattr(Options(), key) and key not in self.in_training
+
     def lasting(self) -> dict[str, Any]:
         """The options that say what the data means, ready for JSON. A layout belongs to one file alone."""
         values = {key: getattr(self, key) for key in (*_LASTING_NAMES, *_LASTING_LISTS)}

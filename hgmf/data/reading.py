@@ -12,18 +12,18 @@ from hgmf.data.errors import blame
 from hgmf.data.handwritten import load_handwritten
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.data.options import Options
-from hgmf.data.readers.folder import ARRAY_READERS, File, find_files, load_files, mark_wide
+from hgmf.data.readers.folder import File, find_files
 from hgmf.data.readers.links import link_frame
+from hgmf.data.readers.loading import ARRAY_READERS, load_files, settle_holdings
 from hgmf.data.readers.matrices import LINK_NAME
 from hgmf.data.readers.table_files import read_tables, split_name
 from hgmf.data.tables.joining import join_tables
 from hgmf.data.tables.keys import HEADER, list_keys
-from hgmf.data.tables.table import Table
+from hgmf.data.tables.table import LINKS, Table
 from hypergraph.relations import Links
 
 BUNDLED = {"handwritten": load_handwritten}
 _DESCRIPTION = "hgmf.toml"
-_LINKS = ("edges", "hyperedges")
 _BATCH_CELLS = 5_000_000
 
 
@@ -70,7 +70,7 @@ def read(source: Any, *, stored_links: dict[str, Links] | None = None, **options
     notes: list[str] = []
     files = find_files(path, settings, notes)
     alone = files[0].path == path
-    for kind in _LINKS:
+    for kind in LINKS:
         given = {Path(file).resolve() for file in getattr(settings, kind)}
         files = [file for file in files if file.path.resolve() not in given]
         files += [File(link, f"{kind}_{_relation(split_name(link)[0])}") for link in sorted(given)]
@@ -96,7 +96,7 @@ def read_batches(
             tables = read_tables(path, name, "modality", settings.for_file(path), rows)
             if _has_row_per_sample(first := next(tables)):
                 for table in chain([first], tables):
-                    mark_wide(table, alone=True, only=True)
+                    settle_holdings(table, alone=True, only=True)
                     yield _join([table], settings, [], stored_links, [])
                 return
     yield read(source, stored_links=stored_links, **options)
@@ -122,7 +122,7 @@ def _resolve(source: str | PathLike, options: dict[str, Any]) -> tuple[Path, Opt
             settings = Options.parse(described | given)
         beside: dict[str, Any] = {
             kind: tuple(str(path.parent / file) for file in getattr(settings, kind))
-            for kind in _LINKS
+            for kind in LINKS
             if kind not in given
         }
         path, settings = target, replace(settings, **beside)
@@ -143,14 +143,14 @@ def _relation(name: str) -> str:
 def _join(
     tables: list[Table], options: Options, notes: list[str], stored_links: Any, known: list[str]
 ) -> MultimodalData:
-    links = [table for table in tables if table.holds in _LINKS]
+    links = [table for table in tables if table.holds in LINKS]
     if len(links) == len(tables):
         raise ValueError(
             f"{links[0].source} holds links: the samples need a table too, if only of their labels"
         )
     samples = join_tables([t for t in tables if t not in links], options, bool(links or stored_links), known)
     samples.notes[:0] = notes
-    frames: dict[str, dict] = {kind: {} for kind in _LINKS}
+    frames: dict[str, dict] = {kind: {} for kind in LINKS}
     for table in links:
         frames[table.holds][_relation(table.name)] = link_frame(table, samples.ids, samples.notes)
     return MultimodalData(

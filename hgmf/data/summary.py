@@ -1,6 +1,6 @@
 """What was understood of a data set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -29,6 +29,7 @@ class Summary:
         labelled: How many samples have a label.
         labels: For each label column, its class counts, or its ``min``, ``mean`` and ``max``.
         meta: The counts of each split, group and domain.
+        links: The number of edges, or of hyperedges, in each relation.
         never_together: The pairs of modalities that no sample has both of.
         notes: What the reader decided or left out, with the ids matched and unmatched.
     """
@@ -42,6 +43,7 @@ class Summary:
     meta: dict[str, dict[str, float]]
     never_together: list[tuple[str, str]]
     notes: list[str]
+    links: dict[str, float] = field(default_factory=dict)
 
     def __str__(self) -> str:
         absent = 1 - sum(m["samples"] for m in self.modalities.values()) / self.samples / len(self.modalities)
@@ -59,6 +61,8 @@ class Summary:
         lines += ["", f"Labelled: {self.labelled:,} of {self.samples:,}"]
         lines += [f"  {name}: {_listing(values)}" for name, values in self.labels.items()]
         lines += [f"{role.capitalize()}: {_listing(counts)}" for role, counts in self.meta.items()]
+        if self.links:
+            lines.append(f"Links: {_listing(self.links)}")
         if self.never_together:
             lines.append(f"Never together: {'; '.join(' and '.join(pair) for pair in self.never_together)}")
         return "\n".join(
@@ -86,7 +90,9 @@ def summarize(data: MultimodalData) -> Summary:
         },
         patterns={" + ".join(names[patterns[i]]): int(counts[i]) for i in np.argsort(-counts, kind="stable")},
         labelled=int(y.notna().any(axis=1).sum()),
-        labels={"y" if y.shape[1] == 1 and name == 0 else str(name): _describe(c) for name, c in y.items()},
+        labels={
+            "y" if y.shape[1] == 1 and name in (0, None) else str(name): _describe(c) for name, c in y.items()
+        },
         meta={str(role): _count(column) for role, column in data.meta.items()},
         never_together=[
             (data.names[i], data.names[j])
@@ -94,6 +100,10 @@ def summarize(data: MultimodalData) -> Summary:
             if not together[i, j]
         ],
         notes=list(data.notes),
+        links={
+            name: links.step.receive.nnz // 2 if links.kind == "edges" else len(links.ends)
+            for name, links in data.links.items()
+        },
     )
 
 

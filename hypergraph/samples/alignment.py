@@ -13,16 +13,7 @@ from scipy import sparse
 from hypergraph.samples.conversion import as_text, describe_row, to_modality
 from hypergraph.samples.modality import Modality
 
-SAMPLE_ID_NAMES = (
-    "id",
-    "sampleid",
-    "samplename",
-    "tumorsamplebarcode",
-    "barcode",
-    "recordid",
-    "cellid",
-    "ids",
-)
+SAMPLE_ID_NAMES = ("id", "ids", "sampleid", "samplename", "recordid", "cellid", "barcode")
 SUBJECT_ID_NAMES = ("patientid", "subjectid", "participantid", "caseid", "donorid", "personid", "usubjid")
 
 
@@ -160,7 +151,7 @@ def common_ids(listed: Mapping[str, pd.Index], owner: str, length: int) -> pd.In
         )
     if length != len(ids):
         raise ValueError(
-            f"{owner} has {length} rows but {name} has {len(ids)}: give ids, or mark absent samples as missing"
+            f"{owner} has {length} rows but {name} has {len(ids)}: give ids, or fill absent samples with NaN"
         )
     return ids
 
@@ -190,7 +181,7 @@ def check_overlap(listed: Mapping[str, pd.Index], strict: bool) -> dict[str, np.
 def row_order(own_ids: Mapping[str, pd.Index], labelled: pd.Index | None) -> pd.Index:
     """Follow the first table that lists every sample, or else take the ids as first seen.
 
-    The labels come first, and then the modalities by name, so the order in which they were given never counts.
+    The labels come first, and then the modalities by name, so the order of a dict never counts.
     """
     lists = ([] if labelled is None else [labelled]) + [own_ids[name] for name in sorted(own_ids)]
     ids = lists[0]

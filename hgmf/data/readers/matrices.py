@@ -121,7 +121,10 @@ def _find(arrays: Variables, options: Options) -> Found:
         key: key for key in (*options.text, *(options.schema or ())) if key in arrays and key not in keys
     }
     keys = {name: key for name, key in keys.items() if key not in labels}
-    modalities = {name: to_modality(name, arrays[key]) for name, key in keys.items()}
+    turned = {key for key in keys.values() if options.samples_in_columns and arrays[key].ndim == 2}
+    modalities = {
+        name: to_modality(name, arrays[k].T if k in turned else arrays[k]) for name, k in keys.items()
+    }
     for name, modality in modalities.items():
         if (features := arrays.get(f"features_{name}")) is not None:
             if len(features) != modality.width:

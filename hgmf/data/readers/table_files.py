@@ -17,7 +17,8 @@ import pandas as pd
 
 from hgmf.data.errors import blame, decoding
 from hgmf.data.options import Options
-from hgmf.data.readers.delimited import Rows, find_layout, read_delimited
+from hgmf.data.readers.delimited import read_delimited
+from hgmf.data.readers.layout import Rows, find_layout
 from hgmf.data.schema import name_some
 from hgmf.data.tables import names
 from hgmf.data.tables.table import Holds, Table
@@ -33,7 +34,8 @@ _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)\s+(\S+)""", re.I)
 def split_name(path: Path) -> tuple[str, str]:
     """Return a file's stem and lower-case suffix, looking through any compression."""
     inner = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
-    return inner.stem, inner.suffix.lower()
+    is_suffix = "_" not in inner.suffix  # as in TCGA.BRCA.sampleMap_HiSeqV2, where it is none
+    return (inner.stem, inner.suffix.lower()) if is_suffix else (inner.name, "")
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
@@ -45,7 +47,7 @@ def open_text(path: Path, encoding: str) -> IO[str]:
 def read_tables(
     path: Path, name: str, holds: Holds, options: Options, rows: int | None = None
 ) -> Iterator[Table]:
-    """Yield a file's table with its ids still among the columns: whole, or ``rows`` at a time if it can be."""
+    """Yield a file's table, with its ids still among the columns: whole, or ``rows`` at a time."""
     suffix = split_name(path)[1]
 
     def table(frame: pd.DataFrame, settled: Options, header: bool = True) -> Table:
@@ -71,7 +73,7 @@ def read_tables(
             for frame in read_delimited(file, layout, verbatim, rows):
                 part = table(frame, layout.options, layout.header is not None)
                 if skipped := [row for row in layout.above if any(row)]:
-                    part.note(f"{len(skipped):,} lines of comments or titles above the table are not data")
+                    part.note(f"comments or titles above the table are not data ({len(skipped):,} lines)")
                 yield part
             if (described := _geo_samples(layout.above)) is not None:
                 yield Table(name, path.name, described, options, "annotations", folder=path.parent)

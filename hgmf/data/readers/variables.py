@@ -65,7 +65,7 @@ def _lists_rows(value: Any) -> bool:
 
 
 def _splits_from_rows(parts: dict[str, Variables], length: int, first_row: int) -> np.ndarray:
-    """Each split is a mask or a list of rows. Rows that only a list for training leaves out are for testing."""
+    """Each split is a mask or a list of rows. Rows outside a list for training are for testing."""
     splits = np.full(length, "test" if "train" in parts else "train", dtype=object)
     for split in (split for split in SPLIT_ORDER if split in parts):
         listed = np.ravel(next(iter(parts[split].values())))

@@ -24,10 +24,9 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 _FORMATTED_NUMBER = re.compile(r"[-+−(<>$€£¥'=\"\s]*[.,]?\d[\d.,'’\s]*(e[+-]?\d+)?[-)%$€£\"\s]*", re.I)
 _NUMBERED_DATE = r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|\d\d)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WORDED_DATE = rf"\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 _DATE = re.compile(
-    rf"(?:{_NUMBERED_DATE}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
-    r"(?:,?[T ]\d\d?:\d\d.*)?",
-    re.I,
+    rf"(?:{_NUMBERED_DATE}|{_WORDED_DATE}|\d{{4}}[-/.]\d\d?[-/.]\d\d?)(?:,?[T ]\d\d?:\d\d.*)?", re.I
 )
 _MOST_NUMBERED_CLASSES = 20
 _CELLS_TRIED = 1000
@@ -159,6 +158,7 @@ def as_labels(column: pd.Series, options: Options) -> pd.Series:
             labels = numbers
         elif not matching([str(column.name)], options.categorical):
             _check_spelling(pd.Series(distinct, dtype=object))
+        labels = labels.mask(labels.isna())  # NaN, as for numbers
     whole = labels.dtype.kind == "f" and bool(((labels % 1 == 0) & (labels.abs() < 2**53)).all())
     return labels.astype(np.int64) if whole else labels
 

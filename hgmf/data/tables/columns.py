@@ -24,6 +24,8 @@ _CELLS_TRIED = 1000
 def split_modalities(table: Table) -> dict[str, Modality]:
     """Make one modality of each text, image or array column, and one or several of the rest."""
     frame, options = table.frame, table.options
+    if not table.has_features and frame.shape[1]:
+        table.note(f"not used: {name_some(frame.columns, 10)}")
     if not table.has_features or not frame.shape[1]:
         return {}
     ids = frame.index if table.has_ids else None
@@ -32,6 +34,7 @@ def split_modalities(table: Table) -> dict[str, Modality]:
     )
     kinds = _clean_columns(table) if table.folder or described else {}
     if not table.header:
+        table.note("it has no header; a column is named by its number from 0, or -1 for the last")
         frame.columns = pd.RangeIndex(frame.shape[1])
     if not table.header or not (table.folder or described):
         return {table.name: to_modality(table.name, frame, ids)}

@@ -8,9 +8,10 @@ from hgmf.data.errors import blame
 from hgmf.data.options import matching
 from hgmf.data.schema import name_some
 from hgmf.data.tables.keys import HEADER, INDEX, Key, Rank, as_ids, is_unnamed, list_keys
-from hgmf.data.tables.long import find_steps, rows_are_samples
+from hgmf.data.tables.long import rows_are_samples
 from hgmf.data.tables.names import ID_NAMES, LEADING_ID_NAMES
 from hgmf.data.tables.orientation import turn
+from hgmf.data.tables.steps import find_steps
 from hgmf.data.tables.table import Table
 from hypergraph.samples.alignment import plain
 from hypergraph.samples.conversion import IMAGE_SUFFIXES
@@ -33,6 +34,10 @@ def settle_ids(tables: list[Table]) -> None:
                 turn(table, key, others)
             else:
                 _set_ids(table, key, _spare_keys(table, key, keys))
+    headers = {table: key for table in tables for key in keys[table] if key.column is HEADER}
+    for (table, one), (_, other) in combinations(headers.items(), 2):
+        if table.named_by == "sample" and _backs(one, other):
+            table.note("its rows are taken for the samples; if they are features, set samples_in_columns")
 
 
 def _choose(keys: dict[Table, list[Key]]) -> dict[Table, Key]:
@@ -97,13 +102,7 @@ def _overlap(one: Key, other: Key) -> bool:
 def _check_rivals(chosen: dict[Table, Key], keys: dict[Table, list[Key]]) -> None:
     """Refuse tables that two pairs of columns would join differently."""
     rivals = {
-        table: [
-            key
-            for key in keys[table]
-            if key is not used and key.rank not in (Rank.ROW_NUMBERS, Rank.ACROSS)
-            if not (key.rank == Rank.OTHER and key.numeric) and key.ids.is_unique
-            if not matching([key.column], table.options.ignore)
-        ]
+        table: [key for key in keys[table] if key is not used and _is_rival(table, key)]
         for table, used in chosen.items()
         if used.column is not HEADER and used.ids.is_unique and not table.options.id
     }
@@ -118,6 +117,13 @@ def _check_rivals(chosen: dict[Table, Key], keys: dict[Table, list[Key]]) -> Non
                 )
 
 
+def _is_rival(table: Table, key: Key) -> bool:
+    plausible = key.rank <= Rank.FIRST or (key.rank == Rank.OTHER and not key.numeric)
+    if not plausible or not isinstance(key.column, str):
+        return False
+    return key.ids.is_unique and not matching([key.column], table.options.ignore)
+
+
 def _name(key: Key) -> str:
     return "their index" if key.column is INDEX else repr(key.column)
 
@@ -125,12 +131,17 @@ def _name(key: Key) -> str:
 def _release_subjects(chosen: dict[Table, Key], keys: dict[Table, list[Key]]) -> None:
     """Where each row is a sample, an id that repeats names its subject instead."""
     repeating = {table: key for table, key in chosen.items() if key.repeats and isinstance(key.column, str)}
-    others = {table: chosen[table].ids if table in chosen else None for table in keys}
+    real = {table: key.ids for table, key in chosen.items() if key.rank != Rank.ROW_NUMBERS}
+    others = {table: real.get(table) for table in keys}
     released = {
         table: key
         for table, key in repeating.items()
         if rows_are_samples(table, key.column, key.ids, key.rank == Rank.SUBJECT, others)
     }
+    for table, key in list(chosen.items()):  # their other parts, and other tables of the same visits
+        for other in [other for other, own in released.items() if own.column == key.column]:
+            if table.name == other.name or [] != find_steps(table) == find_steps(other):
+                released[table] = key
     for table, key in released.items():
         table.subject = key.column
         peers = [other for owner, other in released.items() if owner.split == table.split]
@@ -177,44 +188,34 @@ def _replace_row_numbers(chosen: dict[Table, Key], keys: dict[Table, list[Key]])
 def _spare_keys(table: Table, used: Key | None, keys: dict[Table, list[Key]]) -> list[str]:
     """The row numbers, and the further ids that tables have in common. Neither are features."""
     offered = [key for other in keys if other is not table for key in keys[other] if key.rank < Rank.ACROSS]
-    return [
-        key.column
-        for key in keys[table]
-        if isinstance(key.column, str) and (used is None or key.column != used.column)
-        if key.rank == Rank.ROW_NUMBERS
-        or (
-            key.rank in (Rank.FIRST, Rank.OTHER)
-            and not (key.numeric or key.repeats or _names_images(table, key))
-            and any(key.column == other.column and _backs(other, key) for other in offered)
-        )
-    ]
+    spare = []
+    for key in keys[table]:
+        if not isinstance(key.column, str) or (used is not None and key.column == used.column):
+            continue
+        tags = key.rank in (Rank.FIRST, Rank.OTHER) and not (key.numeric or key.repeats)
+        common = tags and any(key.column == other.column and _backs(other, key) for other in offered)
+        if key.rank == Rank.ROW_NUMBERS or (common and not _names_images(table, key)):
+            spare.append(key.column)
+    return spare
 
 
 def _names_images(table: Table, key: Key) -> bool:
-    first = key.ids[0]
-    return (
-        table.folder is not None
-        and first.lower().endswith(IMAGE_SUFFIXES)
-        and (table.folder / first).exists()
-    )
+    named = key.ids[0].lower().endswith(IMAGE_SUFFIXES)
+    return named and table.folder is not None and (table.folder / key.ids[0]).exists()
 
 
 def _set_ids(table: Table, key: Key | None, spare: list[str]) -> None:
     if spare:
         table.drop(spare)
-        table.note(f"{name_some(spare)} only numbers or names the rows, and is not used")
+        table.note(f"row numbers and further ids are not used: {name_some(spare)}")
     table.frame.index = pd.RangeIndex(len(table)) if key is None else key.ids
     if key is None or key.column is INDEX:
         return
     table.named_by = key.column
     if not _names_images(table, key):
         table.drop([key.column])
-    if (
-        table.header
-        and not is_unnamed(key.column)
-        and plain(key.column) not in ID_NAMES
-        and not table.subject
-    ):
+    unusual = not is_unnamed(key.column) and plain(key.column) not in ID_NAMES
+    if unusual and table.header and not table.subject:
         table.decided["id"] = key.column
         if key.rank != Rank.GIVEN and plain(key.column) not in LEADING_ID_NAMES:
             table.note(f"column {key.column!r} holds the ids")

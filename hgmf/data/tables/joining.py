@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,14 @@ from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_words
 from hgmf.data.tables.columns import split_modalities
 from hgmf.data.tables.ids import settle_ids
+from hgmf.data.tables.labels import Labels, take_labels
 from hgmf.data.tables.long import unfold
 from hgmf.data.tables.names import SPLIT_ORDER
 from hgmf.data.tables.orientation import refuse_summary_row
-from hgmf.data.tables.roles import Labels, other_ids, take_roles
+from hgmf.data.tables.roles import other_ids, take_meta
 from hgmf.data.tables.stacking import stack_parts
 from hgmf.data.tables.table import Table
-from hypergraph.samples.alignment import check_overlap, common_ids, outer_join
+from hypergraph.samples.alignment import check_overlap, common_ids, outer_join, text_ids
 from hypergraph.samples.modality import Modality
 
 
@@ -58,30 +59,22 @@ def join_tables(tables: list[Table], options: Options, linked: bool, files: Sequ
     notes = _check_overlap(tables, options, from_files and not numbered)
     named = any(table.has_ids for table in tables if from_files or table.holds != "labels") and not numbered
     _share_ids(tables, notes if from_files else [])
-    y, meta = take_roles(tables)
+    for table in tables:
+        table.drop(matching(table.columns, options.ignore))
+    y, meta = take_labels(tables), take_meta(tables)
+    modalities, rows = _join_modalities(tables, y, linked, notes)
 
-    modalities, own_ids = _modalities(tables, linked)
-    ids = None
-    if tables[0].has_ids:
-        lists = (t.frame.index for t in tables if t.holds in ("labels", "annotations") and not t.arrays)
-        first = next(lists, None) if y is None else y.index
-        modalities, ids = outer_join(
-            modalities, own_ids, first if linked else _with_data(first, own_ids, notes)
-        )
-    index = pd.RangeIndex(len(tables[0])) if ids is None else ids
     kept = np.any([modality.present for modality in modalities.values()], axis=0)
     if from_files and not linked and kept.any() and not kept.all() and (named or options.schema is None):
-        notes.append(f"left out {(~kept).sum():,} samples with no values: {name_some(index[~kept])}")
-        modalities, index = {name: modality[kept] for name, modality in modalities.items()}, index[kept]
-        ids, named = index.astype(str).astype(object).rename("id"), True  # row numbers now tell them apart
-
-    final = ids if named else pd.RangeIndex(len(index))
-    y = None if y is None else y.reindex(index).set_axis(final)
-    frame = pd.DataFrame({role: values.reindex(index) for role, values in meta.items()}, index).set_axis(
-        final
-    )
-    notes = [*dict.fromkeys(chain(*(table.notes for table in tables), notes))]
-    return Samples(modalities, ids if named else None, y, frame, notes, _lasting(tables, options))
+        notes.append(f"samples with no values are left out ({(~kept).sum():,}): {name_some(rows[~kept])}")
+        modalities = {name: modality[kept] for name, modality in modalities.items()}
+        rows, named = rows[kept], True  # the samples that stay are known by their row numbers
+    ids = text_ids(rows, "ids") if named else None
+    index = pd.RangeIndex(len(rows)) if ids is None else ids
+    y = None if y is None else y.reindex(rows).set_axis(index)
+    roles = pd.DataFrame({role: values.reindex(rows) for role, values in meta.items()}, rows).set_axis(index)
+    notes = list(dict.fromkeys(chain(*(table.notes for table in tables), notes)))
+    return Samples(modalities, ids, y, roles, notes, _lasting(tables, options))
 
 
 def _one_row_per_id(table: Table, alone: bool) -> list[Table]:
@@ -93,10 +86,7 @@ def _one_row_per_id(table: Table, alone: bool) -> list[Table]:
             raise ValueError(f"data row {(ids == '').argmax() + 1} has no id")
         if table.has_ids and table.folder:
             refuse_summary_row(ids)
-        parts = unfold(table)
-        if table.has_ids and parts[0].frame.index.has_duplicates:
-            raise ValueError(f"duplicate id {ids[ids.duplicated()][0]!r}")
-    return parts
+        return unfold(table)
 
 
 def _drop_blank_rows(table: Table) -> None:
@@ -111,15 +101,14 @@ def _drop_blank_rows(table: Table) -> None:
 
 
 def _check_options(options: Options, known: list[str], files: Sequence[str]) -> None:
-    columns = [
-        *options.targets,
-        *options.text,
-        *options.image,
-        *options.categorical,
+    columns: list = [*options.targets, *options.text, *options.image, *options.categorical, options.step]
+    columns += [
         options.id,
-        options.step,
+        options.split,
+        options.group,
+        options.domain,
+        *chain(*options.modalities.values()),
     ]
-    columns += [options.split, options.group, options.domain, *chain(*options.modalities.values())]
     check_patterns("column", [name for name in columns if name and name != "-1"], known, options)
     check_patterns("column, modality or file", options.ignore, [*known, *files], options)
 
@@ -133,32 +122,30 @@ def _number_parts(tables: list[Table]) -> bool:
             numbered = True
             parts[0].frame.index = pd.Index([f"{split} {row}" for row in range(len(parts[0]))], dtype=object)
         _share_ids(parts, [])
-    whole = [table for table in tables if table.split is None and not (table.has_ids and not numbered)]
-    if whole and any(table.split for table in tables) and (numbered or whole[0].has_features):
-        subjects = [table for table in whole if table.has_ids and any(t.subject for t in tables)]
-        if whole != subjects:
-            raise ValueError(
-                f"{whole[0].source} is not split as the other files are, so all of them need ids"
-            )
+    for table in tables:
+        by_id = table.has_ids and (
+            not numbered or any(table.named_by == t.subject for t in tables if t.subject)
+        )
+        if table.split is None and not by_id and any(other.split for other in tables):
+            raise ValueError(f"{table.source} is not split as the other files are, so all of them need ids")
     return numbered
 
 
 def _spread_subjects(tables: list[Table]) -> None:
-    """Give the samples of a subject the row that a table of subjects has for it."""
-    for bridge in tables:
-        columns = [*other_ids(bridge), *filter(bridge.columns.__contains__, [bridge.options.group])]
-        for column in columns if len(tables) > 1 else ():
-            subjects = as_words(bridge.frame[column], bridge.options)
-            for table in (table for table in tables if table is not bridge and table.has_ids):
-                rows = table.frame.index.get_indexer(subjects)
-                direct = bridge.has_ids and bridge.frame.index.isin(table.frame.index).any()
-                if (rows >= 0).any() and not (direct and table.named_by != column):
-                    unused = len(table) - len(np.unique(rows[rows >= 0]))
-                    table.note(
-                        f"joined to the samples through {column!r}; {unused:,} of its rows have no sample"
-                    )
-                    table.take(rows, bridge.frame.index)
-                    table.named_by = None
+    """Give each sample the row that a table of subjects has for its subject."""
+    for samples, table in permutations(tables, 2):
+        stated = [samples.options.group] if samples.options.group in samples.columns else []
+        for column in [*other_ids(samples), *stated] if table.has_ids else ():
+            direct = samples.has_ids and samples.frame.index.isin(table.frame.index).any()
+            if direct and table.named_by != column:
+                continue
+            rows = table.frame.index.get_indexer(as_words(samples.frame[column], samples.options))
+            if (rows >= 0).any():
+                used = len(np.unique(rows[rows >= 0]))
+                table.note(f"{used:,} of {len(table):,} rows are joined to the samples through {column!r}")
+                table.take(rows, samples.frame.index)
+                table.named_by = None
+                break
 
 
 def _check_overlap(tables: list[Table], options: Options, say: bool) -> list[str]:
@@ -193,24 +180,30 @@ def _share_ids(tables: list[Table], notes: list[str]) -> None:
         )
 
 
-def _modalities(tables: list[Table], linked: bool) -> tuple[dict, dict[str, pd.Index]]:
+def _join_modalities(
+    tables: list[Table], y: Labels | None, linked: bool, notes: list[str]
+) -> tuple[dict[str, Modality], pd.Index]:
+    """Return the modalities in one row order, and the ids or numbers of those rows."""
     modalities, own_ids = {}, {}
     for table in tables:
         with blame(table.source):
-            found = table.arrays | split_modalities(table)
-            for name, modality in found.items():
-                if matching([name], table.options.ignore):
-                    continue
+            for name, modality in (table.arrays | split_modalities(table)).items():
                 if name in modalities:
                     raise ValueError(f"another file has a modality called {name!r} too")
-                modalities[name], own_ids[name] = modality, table.frame.index
+                if not matching([name], table.options.ignore):
+                    modalities[name], own_ids[name] = modality, table.frame.index
         limits.check_limit(len(modalities), limits.MAX_MODALITIES, "modalities")
-    if not modalities and linked:
-        index = tables[0].frame.index
-        return {"x": Modality("vector", np.empty((0, 1), np.float32), np.full(len(index), -1))}, {"x": index}
+    first = tables[0]
+    if not modalities and not linked:
+        raise ValueError(f"{first.source}: there are no features beside the ids and labels")
     if not modalities:
-        raise ValueError(f"{tables[0].source}: there are no features beside the ids and labels")
-    return modalities, own_ids
+        modalities["x"] = Modality("vector", np.empty((0, 1), np.float32), np.full(len(first), -1))
+        own_ids["x"] = first.frame.index
+    if not first.has_ids:
+        return modalities, first.frame.index
+    listings = (table.frame.index for table in tables if not (table.has_features or table.arrays))
+    leader = next(listings, None) if y is None else y.index
+    return outer_join(modalities, own_ids, leader if linked else _with_data(leader, own_ids, notes))
 
 
 def _with_data(ids: pd.Index | None, own_ids: dict[str, pd.Index], notes: list[str]) -> pd.Index | None:
@@ -218,7 +211,7 @@ def _with_data(ids: pd.Index | None, own_ids: dict[str, pd.Index], notes: list[s
         return ids
     found = np.any([listed.get_indexer(ids) >= 0 for listed in own_ids.values()], axis=0)
     if not found.all():
-        notes.append(f"left out {(~found).sum():,} labelled ids with no data: {name_some(ids[~found])}")
+        notes.append(f"left out {(~found).sum():,} listed ids with no data: {name_some(ids[~found])}")
     return ids[found]
 
 
@@ -228,9 +221,5 @@ def _lasting(tables: list[Table], options: Options) -> dict[str, Any]:
     for table in tables:
         for key, value in table.decided.items():
             decided.setdefault(key, []).append(value)
-    agreed = {
-        key: own[0]
-        for key, own in decided.items()
-        if own[0] not in (None, []) and own.count(own[0]) == len(own)
-    }
+    agreed = {key: values[0] for key, values in decided.items() if values.count(values[0]) == len(values)}
     return agreed | options.lasting()

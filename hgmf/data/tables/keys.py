@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hgmf.data.options import matching
 from hgmf.data.tables import names
 from hgmf.data.tables.cells import holds_objects, looks_numeric, tidy
 from hgmf.data.tables.names import find_column, find_columns
-from hgmf.data.tables.table import Table, is_subject_column
-from hypergraph.samples.alignment import SAMPLE_ID_NAMES, SUBJECT_ID_NAMES, plain
+from hgmf.data.tables.table import Table
+from hypergraph.samples.alignment import SAMPLE_ID_NAMES, plain
 from hypergraph.samples.conversion import IMAGE_SUFFIXES, as_text
 
 INDEX, HEADER = object(), object()
-_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.1|(?i:index|level_0|row|rowname|row\.names)")
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.1|#|(?i:index|level_0|row|rowname|row\.names)")
 _NUMBERING = re.compile(r".*[a-z]I[Dd]|(?i:(.*[_. ])?(no\.?|nr\.?|number)|eid|uid|mrn)")
 _FEATURE = re.compile(r"(?i:gene|probe)_?\d+|ENS[A-Z]*[GT]\d{6}.*|cg\d{8}|hsa-.*|MIMAT\d+|ILMN_\d+|.*_at")
 _COMMON_GENES = ["A1BG", "ACTB", "AKT1", "BRCA1", "EGFR", "GAPDH", "KRAS", "MYC", "PTEN", "TP53"]
 _ACCESSION = re.compile(r"(TCGA|GTEX|TARGET)[-.].*|(GSM|[SED]RR)\d+|.*\.bam")
+_MUTATED_SAMPLE = "tumorsamplebarcode"
 _SEARCHED_COLUMNS, _SEARCHED_ROWS = 50, 100
 
 
@@ -71,16 +71,23 @@ class Key:
 
 def list_keys(table: Table, alone: bool) -> list[Key]:
     """Return the readings of a table's ids, likeliest first. ``alone`` says that no other table can agree."""
-    if not len(table) or table.options.id == "" and not table.options.samples_in_columns:
+    options = table.options
+    if not len(table) or not (table.columns or table.has_ids or options.samples_in_columns):
         return []
-    keys = sorted(_row_keys(table, alone), key=lambda key: key.rank)
-    if table.has_features and table.header and not table.arrays and table.frame.shape[1]:
-        turned = _is_turned(table, keys)
-        if turned:
-            doubtful = [] if table.options.samples_in_columns else keys[:1]
-            return [_header_key(table, Rank.SUBJECT), *(Key(k.column, k.ids, Rank.ACROSS) for k in doubtful)]
-        if turned is None and keys and not alone and not table.frame.columns.isin([0, "0"]).any():
-            keys.append(_header_key(table, Rank.ACROSS))
+    keys = [] if options.id == "" else sorted(_row_keys(table, alone), key=lambda key: key.rank)
+    if not (table.has_features and table.header and table.frame.shape[1]) or table.arrays:
+        return keys
+    turned = _is_turned(table, keys)
+    if turned:
+        doubtful = [] if options.samples_in_columns else keys[:1]
+        return [
+            _header_key(table, Rank.SUBJECT),
+            *(Key(key.column, key.ids, Rank.ACROSS) for key in doubtful),
+        ]
+    if turned is None and keys and not alone and not table.frame.columns.isin([0, "0"]).any():
+        # UCSC Xena writes "sample" above the genes, so two such tables may agree on their headers alone.
+        xena = keys[0].column == "sample" and options.delimiter == "\t"
+        keys.append(_header_key(table, Rank.OTHER if xena else Rank.ACROSS))
     return keys
 
 
@@ -109,9 +116,9 @@ def _row_keys(table: Table, alone: bool) -> list[Key]:
     if table.holds == "labels" and frame.shape[1] == 1:
         return keys
     taken = {*table.label_columns(), options.split, options.domain, options.step, options.id}
-    taken |= options.fitted_columns("vector", "table", "text", "image", "sequence")
-    taken |= {*matching(columns, (*options.text, *options.image, *options.categorical))}
-    for column, rank in _ranked_columns(table).items():
+    ranks = _ranked_columns(table)
+    taken.update(table.asked_features(list(ranks)))
+    for column, rank in ranks.items():
         if column not in taken and not (alone and rank == Rank.OTHER):
             keys.append(Key(column, as_ids(frame[column]), rank))
     return keys
@@ -119,46 +126,59 @@ def _row_keys(table: Table, alone: bool) -> list[Key]:
 
 def _ranked_columns(table: Table) -> dict[str, Rank]:
     frame, columns = table.frame, table.columns
-    ranks = dict.fromkeys(find_columns(columns, SAMPLE_ID_NAMES), Rank.SAMPLE)
-    ranks |= dict.fromkeys(find_columns(columns, SUBJECT_ID_NAMES), Rank.SUBJECT)
-    for column in find_columns(columns, names.SUBJECT_NAMES):
-        if is_subject_column(frame[column]):
-            ranks[column] = Rank.SUBJECT
+    ranks = dict.fromkeys(find_columns(columns, (*SAMPLE_ID_NAMES, _MUTATED_SAMPLE)), Rank.SAMPLE)
+    ranks |= dict.fromkeys(table.subject_columns(), Rank.SUBJECT)
     leading = True
     for column in columns[:_SEARCHED_COLUMNS]:
-        if column in ranks or frame[column].dtype.kind not in "iufO" or holds_objects(frame[column]):
-            leading = False
-            continue
-        head = frame[column].iloc[:_SEARCHED_ROWS]
-        if head.dtype.kind == "f" and not (head % 1 == 0).all():
-            leading = False
-            continue
-        if (rank := _rank(table, column, [word for word in as_text(head) if word], leading)) is not None:
-            ranks[column] = rank
-        leading = leading and rank == Rank.ROW_NUMBERS
+        if column not in ranks and (words := _first_words(frame[column])):
+            rank = (leading and _leading_rank(table, column, words)) or _other_rank(column, words, leading)
+            ranks |= {column: rank} if rank else {}
+        leading = ranks.get(column) == Rank.ROW_NUMBERS and leading
     return ranks
 
 
-def _rank(table: Table, column: str, words: list[str], leading: bool) -> Rank | None:
-    """Judge a column by its name and first cells. ``leading`` says that only row numbers come before it."""
+def _first_words(column: pd.Series) -> list[str]:
+    """The first cells as text; none if they are fractions, dates or arrays, which are no ids."""
+    head = column.iloc[:_SEARCHED_ROWS]
+    kind = head.dtype.kind
+    if kind not in "iufO" or (kind == "f" and not (head % 1 == 0).all()) or holds_objects(column):
+        return []
+    return [word for word in as_text(head) if word]
+
+
+def _is_prose(column: str, words: list[str]) -> bool:
+    return plain(column) in names.TEXT_NAMES or sum(word.count(" ") for word in words) > len(words)
+
+
+def _leading_rank(table: Table, column: str, words: list[str]) -> Rank | None:
+    """Judge a column that only row numbers come before, by its name and its first cells."""
     name, distinct = plain(column), len(set(words))
     digits, numeric = all(word.isdigit() for word in words), all(map(looks_numeric, words))
-    counted = column == "X" and words[:5] == list("12345")  # R's name for unnamed row names
-    if not words or name in names.TEXT_NAMES or sum(word.count(" ") for word in words) > len(words):
-        return Rank.FIRST if words and leading and is_unnamed(column) and table.folder else None
-    if leading and (is_unnamed(column) or counted) and (digits or not numeric):
-        return Rank.ROW_NUMBERS if digits and not any(re.match(r"0\d", w) for w in words) else Rank.FIRST
-    if name == "sample" and not numeric and (table.folder or distinct > 3):
-        return Rank.SAMPLE if leading or distinct < len(words) else Rank.FIRST
-    if leading and table.folder and table.frame.shape[1] > 1:
-        if name in names.SUBJECT_NAMES or re.search(r"[_. ]id$", column, re.I):
-            return Rank.SUBJECT
-        padded = table.header and any(re.match(r"0\d", word) for word in words)
-        numbering = digits and distinct == len(words) and (padded or _NUMBERING.fullmatch(column))
-        tags = not numeric and distinct > 0.7 * len(words) and not words[0].lower().endswith(IMAGE_SUFFIXES)
-        if name in (*names.LEADING_ID_NAMES, *names.FEATURE_NAMES) or numbering or tags:
-            return Rank.FIRST
-    return Rank.OTHER if not numeric or (digits and (leading or distinct == len(words))) else None
+    padded = digits and table.header and any(len(word) > 1 and word[0] == "0" for word in words)
+    counted = column == "X" and words[:3] == ["1", "2", "3"]  # what R makes of unnamed row names
+    if (is_unnamed(column) or counted) and (digits or not numeric):
+        return Rank.ROW_NUMBERS if digits and not padded else Rank.FIRST
+    if table.folder is None or column == table.frame.columns[-1] or _is_prose(column, words):
+        return None
+    if name == "sample":
+        return Rank.SAMPLE
+    if name in names.SUBJECT_NAMES or re.search(r"[_. ]id$", column, re.I):
+        return Rank.SUBJECT
+    numbering = digits and distinct == len(words) and (padded or _NUMBERING.fullmatch(column))
+    tags = not numeric and distinct > 0.7 * len(words) and not words[0].lower().endswith(IMAGE_SUFFIXES)
+    named = name in (*names.LEADING_ID_NAMES, *names.FEATURE_NAMES)
+    return Rank.FIRST if named or numbering or tags else None
+
+
+def _other_rank(column: str, words: list[str], leading: bool) -> Rank | None:
+    """Words may be ids wherever they stand, and so may whole numbers that are distinct or come first."""
+    if _is_prose(column, words):
+        return None
+    if not all(map(looks_numeric, words)):
+        named = plain(column) == "sample" and all(re.search(r"\d", word) for word in words)
+        return Rank.SAMPLE if named else Rank.OTHER
+    whole = all(word.isdigit() for word in words)
+    return Rank.OTHER if whole and (leading or len(set(words)) == len(words)) else None
 
 
 def _header_key(table: Table, rank: Rank) -> Key:
@@ -175,7 +195,7 @@ def _is_turned(table: Table, keys: list[Key]) -> bool | None:
     rows, header = keys[0].distinct, table.frame.columns
     if fitted := list(table.options.fitted_columns("vector", "table")):
         return bool(rows.isin(fitted).sum() > header.isin(fitted).sum())
-    if find_column(table.columns[1:], (*names.ID_NAMES, "sample", *names.SUBJECT_NAMES)):
+    if find_column(table.columns[1:], (*names.ID_NAMES, *names.SUBJECT_NAMES, "sample", _MUTATED_SAMPLE)):
         return False
     if table.folder is None or table.frame.dtypes.iloc[-1].kind not in "iuf":
         return None

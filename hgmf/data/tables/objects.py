@@ -109,7 +109,7 @@ def _unlabelled(tables: list[Table], y: Any) -> list[Table]:
 
 def _label_table(y: pd.Series | pd.DataFrame, others: list[Table], options: Options) -> Table:
     """Every column is a label, unless the frame has a column of ids, as a file of labels does."""
-    frame = y.to_frame(y.name if y.name is not None else 0) if y.ndim == 1 else y.copy(deep=False)
+    frame = y.to_frame(y.name) if y.ndim == 1 else y.copy(deep=False)
     first = frame.iloc[:, 0]
     shared = first.dtype.kind == "O" and first.is_unique and any(first.name in t.columns for t in others)
     if y.ndim == 1 or not (shared or find_column(frame.columns, ID_NAMES)):
@@ -129,8 +129,8 @@ def _settle_default_indexes(tables: list[Table]) -> None:
         with_labels = table.holds == "labels" or all(other.holds == "labels" for other in given)
         if by_position and with_labels and not shuffled.equals(table.frame.index):
             raise ValueError(
-                f"{given[0].source} has shuffled row numbers and {table.source} has the default ones, so they "
-                "pair one way by position and another by index; pass y.to_numpy() to go by position, or give "
-                "both the same index"
+                f"{given[0].source} has shuffled row numbers and {table.source} has the default ones, so "
+                "they pair one way by position and another by index; pass y.to_numpy() to go by position, "
+                "or give both the same index"
             )
         table.frame.index = pd.Index(np.arange(len(table)))

@@ -18,7 +18,7 @@ _CELLS_TRIED = 100
 
 
 def turn(table: Table, header: Key, others: list[Key]) -> None:
-    """Transpose a table, leaving out the columns that describe its features. ``others`` list known samples."""
+    """Transpose a table, leaving out the columns that describe its features."""
     frame, options = table.frame, table.options
     corner = _corner(table)
     features = pd.Series(frame[corner[-1]] if corner else frame.index)

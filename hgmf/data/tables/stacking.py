@@ -31,9 +31,7 @@ def _stack(parts: list[Table]) -> Table:
     notes = [note for part in parts for note in part.notes]
     for part in parts[1:]:
         differ = first.frame.columns.symmetric_difference(part.frame.columns, sort=False)
-        differ = [
-            column for column in differ if column not in (*first.label_columns(), *part.label_columns())
-        ]
+        differ = differ.difference([*first.label_columns(), *part.label_columns()], sort=False).tolist()
         if first.has_features and (2 * len(differ) > first.frame.shape[1] or (differ and not first.header)):
             raise ValueError(f"{first.source} and {part.source} differ in the columns {name_some(differ)}")
         if differ:

@@ -8,12 +8,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from hgmf.data.options import Options
-from hgmf.data.tables.names import LABEL_NAMES, find_column
-from hypergraph.samples.alignment import is_default_index
+from hgmf.data.options import Options, matching
+from hgmf.data.tables.names import LABEL_NAMES, SUBJECT_NAMES, find_column, find_columns
+from hypergraph.samples.alignment import SUBJECT_ID_NAMES, is_default_index
 from hypergraph.samples.modality import Modality
 
 Holds = Literal["modality", "modalities", "labels", "annotations", "edges", "hyperedges"]
+LINKS = ("edges", "hyperedges")
+_MOST_TREATMENTS = 10
 
 
 @dataclass(eq=False)
@@ -72,7 +74,7 @@ class Table:
 
     @property
     def names_roles(self) -> bool:
-        """Whether a column called "label" or "split" has that role unasked. A user's own X is all features."""
+        """Whether a column called "label" or "split" has that role unasked, as it has not in a frame."""
         return self.folder is not None or not self.has_features
 
     @property
@@ -86,13 +88,33 @@ class Table:
             return self.labels
         columns = self.columns
         if asked := self.options.targets:
-            last = columns[-1] if columns and self.frame.shape[1] > 1 else None
-            named = (last if name == "-1" else name for name in asked)
+            named = (self._last_column() if name == "-1" else name for name in asked)
             return [name for name in named if name in columns]
         if not self.names_roles:
             return []
         beside_x = find_column(columns, ["x"]) is not None  # then "y" is a coordinate
         return list(filter(None, [find_column(columns, LABEL_NAMES if beside_x else (*LABEL_NAMES, "y"))]))
+
+    def _last_column(self) -> str | None:
+        """The last column, unless it is a feature, as in new samples that come without labels."""
+        last, width = self.frame.columns[-1:].tolist(), self.frame.shape[1]
+        fitted = (self.options.schema or {}).get(self.name, {}).get("width")
+        is_feature = self.asked_features(last) if self.header else width == fitted
+        return last[0] if width > 1 and not is_feature else None
+
+    def subject_columns(self) -> list[str]:
+        """The columns that are named as a subject's id is. A bare "subject" may also hold topics."""
+        bare = find_columns(self.columns, SUBJECT_NAMES)
+        individual = [column for column in bare if names_individuals(self.frame[column], fewest=2)]
+        return find_columns(self.columns, SUBJECT_ID_NAMES) + individual
+
+    def asked_features(self, columns: list[str]) -> list[str]:
+        """Those of ``columns`` that the user or a fitted model has declared to be features."""
+        options = self.options
+        grouped = [pattern for patterns in options.modalities.values() for pattern in patterns]
+        declared = {*matching(columns, (*options.categorical, *options.text, *options.image))}
+        declared |= {*grouped, *options.fitted_columns("vector", "table", "text", "image", "sequence")}
+        return [column for column in columns if column in declared]
 
     def note(self, text: str) -> None:
         """Record a decision."""
@@ -120,9 +142,10 @@ def rows_only(length: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.RangeIndex(length))
 
 
-def is_subject_column(words: pd.Series) -> bool:
-    """Whether values name individuals, such as S01 to S20, as opposed to a few treatments or topics."""
-    distinct = [str(word) for word in words.dropna().unique()]
+def names_individuals(column: pd.Series, fewest: int = 4) -> bool:
+    """Whether values name individuals, such as S01 to S20, and not a few treatments, topics or answers."""
+    distinct = {str(word) for word in column.dropna().unique()} - {""}
+    if any(word.count(" ") > 1 for word in distinct) or distinct <= {"0", "1", "0.0", "1.0"}:
+        return False
     numbered = all(re.search(r"\d", word) for word in distinct)
-    short = all(word.count(" ") < 2 for word in distinct)
-    return short and len(distinct) > (3 if numbered else 10)
+    return len(distinct) >= fewest if numbered else len(distinct) > _MOST_TREATMENTS

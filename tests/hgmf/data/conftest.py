@@ -1,4 +1,9 @@
+import gzip
+import json
+
 import pytest
+
+from hgmf.data import read
 
 
 @pytest.fixture
@@ -9,7 +14,24 @@ def folder(tmp_path):
         for name, content in files.items():
             path = tmp_path / (name if "." in name else f"{name}.csv")
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            if isinstance(content, str):
+                content = gzip.compress(content.encode()) if name.endswith(".gz") else content.encode()
+            path.write_bytes(content)
         return tmp_path
 
     return write
+
+
+@pytest.fixture
+def load(folder):
+    """Write files and read them, checking that a model fitted on them would read them alike."""
+
+    def write_and_read(files, **options):
+        path = folder(**files)
+        path = next(path.iterdir()) if len(files) == 1 and "/" not in next(iter(files)) else path
+        data = read(path, **options)
+        schema = json.loads(json.dumps(data.schema))
+        assert read(path, schema=schema).match(schema).fingerprints().tolist() == data.fingerprints().tolist()
+        return data
+
+    return write_and_read

@@ -110,3 +110,19 @@ def test_mudata_is_joined_on_its_observations(tmp_path):
         assert data.y.dropna().to_dict() == dict(zip("pqrs", "xxyy"))
         assert list(data.ids[data.present[:, 1]]) == ["q", "t"]
         assert values(data) == [A.tolist(), B[[1, 0]].tolist()]
+
+
+@pytest.mark.parametrize("labels", [["a", "b", "a", "b"], ["ill ", "well", "ill ", "well"]])
+def test_matlab_73_may_have_character_labels_and_a_sparse_matrix_of_zeros(tmp_path, labels):
+    path = tmp_path / "a.mat"
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["X1"], file["X2/jc"] = A.T, np.zeros(4, dtype=np.uint64)
+        file["X2"].attrs["MATLAB_sparse"] = 4
+        file["Y"] = np.array([list(map(ord, word)) for word in labels], dtype=np.uint16).T
+        file["Y"].attrs["MATLAB_class"] = np.bytes_("char")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    data = read(path)
+    assert values(data) == [A.tolist(), [[0] * 3] * 4] and data.y.tolist() == [
+        word.strip() for word in labels
+    ]

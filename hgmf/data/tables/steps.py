@@ -1,0 +1,117 @@
+"""Rows that are the steps of a sample: times make a sequence, and named events a modality each."""
+
+import numpy as np
+import pandas as pd
+
+from hgmf.data import limits
+from hgmf.data.options import matching
+from hgmf.data.schema import name_some
+from hgmf.data.survival import find_survival
+from hgmf.data.tables.cells import as_values, as_words
+from hgmf.data.tables.names import find_column, find_columns
+from hgmf.data.tables.table import Table
+from hypergraph.samples.conversion import to_modality
+
+_REDCAP = ("redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance")
+_CLOCKS = ("time", "timestamp", "datetime", "charttime", "t", "step", "timestep", "frame", "times", "timems")
+_CLOCKS += ("hour", "hours", "minute", "minutes", "second", "seconds")
+# A subject's visits are as often samples of their own.
+VISIT_NAMES = ("date", "day", "days", "week", "month", "year", "visit", "visitdate", "timepoint", "cycle")
+
+
+def find_steps(table: Table) -> list[str]:
+    """Return the columns that order or name the rows of one sample."""
+    columns, step = table.columns, table.options.step
+    if step in columns or (step and "step" not in table.options.in_training):
+        return [step] if step in columns else []
+    if redcap := find_columns(columns, _REDCAP):
+        return redcap
+    named = find_columns(columns, (*_CLOCKS, *VISIT_NAMES))
+    outcomes = [*table.label_columns(), *dict(find_survival(table.frame))] if named else []
+    return [column for column in named if column not in outcomes][:1]
+
+
+def unfold_steps(
+    table: Table, frame: pd.DataFrame, steps: list[str], constant: list
+) -> tuple[list[Table], list]:
+    """Return tables with a row per id, and the columns that went into them.
+
+    Args:
+        table: The source.
+        frame: Its steps and measurements.
+        steps: The columns that tell a sample's rows apart.
+        constant: The columns that never vary within a sample.
+    """
+    table.decided["step"] = steps[0]
+    times = None if find_column(steps, _REDCAP) else _as_times(table, frame[steps[0]])
+    measured = frame.drop(columns=steps)
+    if times is None:
+        return _events(table, measured, frame[steps]), list(measured)
+    channels = _channels(table, measured, constant)
+    return [_sequences(table, measured, times, channels)], sum(channels.values(), [])
+
+
+def _as_times(table: Table, column: pd.Series) -> pd.Series | None:
+    times = as_values(column, table.options, table.decided)
+    if times.dtype == object:
+        clock = times.str.extract(r"^(\d+):(\d\d)(?::([\d.]+))?$").astype(float)
+        if clock[0].count() < times.count():
+            return None
+        times = (3600 * clock[0] + 60 * clock[1] + clock[2].fillna(0)).rename(column.name)
+    if times.hasnans:
+        raise ValueError(f"a row of id {times.index[times.isna()][0]!r} has no {column.name!r}")
+    return times
+
+
+def _events(table: Table, measured: pd.DataFrame, steps: pd.DataFrame) -> list[Table]:
+    words = [as_words(column, table.options) for _, column in steps.items()]
+    events = np.array(["_".join(filter(None, row)) or "table" for row in zip(*words)])
+    limits.check_limit(len(set(events)), limits.MAX_MODALITIES, f"events in {name_some(steps)}")
+    table.note(f"each event in {name_some(steps)} is a modality")
+    parts = []
+    for event, rows in measured.groupby(events, sort=False):
+        if rows.index.has_duplicates:
+            raise ValueError(f"id {rows.index[rows.index.duplicated()][0]!r} has the event {event!r} twice")
+        name = str(event) if table.holds == "modalities" else f"{table.name}_{event}"
+        fitted = (table.options.schema or {}).get(name, {}).get("columns") or ()
+        filled = rows.loc[:, rows.notna().any() | rows.columns.isin(fitted)].copy()
+        parts.append(table.derive(filled, name=name, holds="modality", labels=[]))
+    return parts
+
+
+def _channels(table: Table, measured: pd.DataFrame, constant: list) -> dict[str, list]:
+    """Group the numbers that vary in time: as a model was fitted, as the user asks, or all in one."""
+    options = table.options
+    fitted = {
+        name: entry["columns"]
+        for name, entry in (options.schema or {}).items()
+        if entry["kind"] == "sequence" and measured.columns.isin(entry["columns"] or ()).any()
+    }
+    if fitted:
+        return {table.name: fitted[table.name]} if table.name in fitted else fitted
+    numbers = measured.select_dtypes(["number", "bool"]).columns.tolist()
+    varying = [column for column in numbers if column not in constant] or numbers
+    groups = {name: matching(varying, patterns) for name, patterns in options.modalities.items()}
+    grouped = sum(groups.values(), [])
+    groups["sequence" if table.holds == "modalities" else table.name] = [
+        c for c in varying if c not in grouped
+    ]
+    return {name: members for name, members in groups.items() if members}
+
+
+def _sequences(table: Table, measured: pd.DataFrame, times: pd.Series, channels: dict[str, list]) -> Table:
+    codes, ids = pd.factorize(measured.index)
+    limits.check_limit(np.bincount(codes).max(), limits.MAX_SEQUENCE_LENGTH, "steps in one sequence")
+    order = np.lexsort((times.to_numpy(), codes))
+    starts = np.flatnonzero(np.diff(codes[order])) + 1
+    arrays = {}
+    for name, columns in channels.items():
+        values = measured.reindex(columns=columns).to_numpy(np.float32, na_value=np.nan)
+        arrays[name] = to_modality(name, np.split(values[order], starts), ids, list(map(str, columns)))
+    table.note(f"each id's rows are a sequence, in the order of {times.name!r}")
+    gaps = np.delete(np.diff(times.to_numpy()[order]), starts - 1).astype(float)
+    if len(gaps) and np.ptp(gaps) > gaps.mean() / 100:
+        table.note(
+            f"the steps are uneven; to learn from their times too, copy {times.name!r} to a new column"
+        )
+    return table.derive(pd.DataFrame(index=ids.rename("id")), arrays=arrays, labels=[])

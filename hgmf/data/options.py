@@ -127,7 +127,7 @@ def check_patterns(what: str, patterns: Iterable[str], known: list[str], options
 
 def not_found(what: str, name: str, known: Iterable[str]) -> ValueError:
     """The error for a name that may be misspelt."""
-    known = list(known)
+    known = list(dict.fromkeys(known))
     close = get_close_matches(name, known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {name_some(known, 20) or 'none'}"
     return ValueError(f"unknown {what} {name!r}: {hint}")

@@ -22,6 +22,12 @@ def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | No
         raise ValueError("the table has no rows")
     width = max(len(layout.header or ()), *map(len, head))
     header = layout.header or [str(i) for i in range(width - all(row[-1] == "" for row in head))]
+    missing = {*MISSING, *options.na_values}
+
+    def as_written(cell: str) -> str:
+        word = cell.strip()
+        return f"{word} " if word and word in missing else word  # or pandas 3 would blank an id such as NA
+
     file.seek(0)
     parser = pd.read_csv(
         file,
@@ -30,9 +36,9 @@ def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | No
         skiprows=layout.skipped,
         header=None,
         names=range(width),
-        converters=dict.fromkeys(range(width) if verbatim else _text_columns(header, layout), str.strip),
+        converters=dict.fromkeys(range(width) if verbatim else _text_columns(header, layout), as_written),
         keep_default_na=False,
-        na_values=[*MISSING, *options.na_values],
+        na_values=missing,
         skipinitialspace=True,
         quoting=layout.quoting,
         iterator=True,
@@ -67,11 +73,11 @@ def _text_columns(header: list[str], layout: Layout) -> set[int]:
     asked += [*options.fitted_columns("text", "image"), *options.text, *options.image, *options.categorical]
     named = set(matching(header, filter(None, asked)))
     named.update(find_columns(header, (*ID_NAMES, *SUBJECT_NAMES, *LABEL_NAMES, *META_ROLES, "y")))
-    if layout.header and not any(re.fullmatch(r"-?\d+[.,]\d+", row[0]) for row in layout.head):
-        named.add(header[0])
+    fractions = any(re.fullmatch(r"-?\d+[.,]\d+", row[0]) for row in layout.head)
+    first = {0} if layout.header and not fractions else set()
     cells = ((i, cell) for row in layout.head for i, cell in enumerate(row[:HEAD_CELLS]))
     padded = {i for i, cell in cells if cell[:1] == "0" and cell[1:].isdecimal()}
-    return padded | {i for i, name in enumerate(header) if name in named}
+    return first | padded | {i for i, name in enumerate(header) if name in named}
 
 
 def _without_comments(frame: pd.DataFrame) -> pd.DataFrame:

@@ -158,8 +158,8 @@ def _is_header(first: list[str], body: Rows, options: Options, after_title: bool
         return False
     if find_column(first, (*_HEADINGS, *LABEL_NAMES)):
         return True
-    if len(first) == 1 and below and alike:  # S1 above S2 is an id, and no name
-        return not re.sub(r"\d+", "#", top[0]) == re.sub(r"\d+", "#", alike[0][0]) != alike[0][0]
+    if len(first) == 1 and below and re.search(r"\d", first[0]):  # S1 above S2 is an id, and no name
+        return any(re.sub(r"\d+", "", row[0]) != re.sub(r"\d+", "", first[0]) for row in body[:1])
     if below and (not has_numbers or any(all(map(looks_numeric, cells)) for cells in below.values())):
         return True
     if _is_numbering(first, body, options):
@@ -198,4 +198,4 @@ def _column_names(first: list[str], body: Rows) -> list[str]:
     counted = [name for name in header if name]
     if len(counted) > 2 and counted == [*map(str, range(len(counted) - 1)), "0"]:
         header[-1] = "label"  # pandas wrote the features, and then the labels
-    return [header[0] or "Unnamed: 0", *header[1:]]
+    return header

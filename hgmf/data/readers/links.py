@@ -38,6 +38,6 @@ def link_frame(table: Table, ids: pd.Index | None, notes: list[str]) -> pd.DataF
 
 def _with_header(frame: pd.DataFrame, ids: pd.Index | None) -> pd.DataFrame:
     """The first row is a header if it names no sample."""
-    first = frame.iloc[0].tolist()
+    first = as_ids(frame.iloc[0]).tolist()
     named = any(cell in ids if ids is not None else cell and looks_numeric(cell) for cell in first[:2])
     return frame if named or all(map(looks_numeric, first)) else frame.iloc[1:].set_axis(first, axis=1)

@@ -23,6 +23,7 @@ _FEATURE = re.compile(r"(?i:gene|probe)_?\d+|ENS[A-Z]*[GT]\d{6}.*|cg\d{8}|hsa-.*
 _COMMON_GENES = ["A1BG", "ACTB", "AKT1", "BRCA1", "EGFR", "GAPDH", "KRAS", "MYC", "PTEN", "TP53"]
 _ACCESSION = re.compile(r"(TCGA|GTEX|TARGET)[-.].*|(GSM|[SED]RR)\d+|.*\.bam")
 _MUTATED_SAMPLE = "tumorsamplebarcode"
+_MOSTLY = 0.7
 _SEARCHED_COLUMNS, _SEARCHED_ROWS = 50, 100
 
 
@@ -84,9 +85,9 @@ def list_keys(table: Table, alone: bool) -> list[Key]:
             _header_key(table, Rank.SUBJECT),
             *(Key(key.column, key.ids, Rank.ACROSS) for key in doubtful),
         ]
-    if turned is None and keys and not alone and not table.frame.columns.isin([0, "0"]).any():
+    if turned is None and not alone and not table.frame.columns.isin([0, "0"]).any():
         # UCSC Xena writes "sample" above the genes, so two such tables may agree on their headers alone.
-        xena = keys[0].column == "sample" and options.delimiter == "\t"
+        xena = table.frame.columns[0] == "sample" and options.delimiter == "\t"
         keys.append(_header_key(table, Rank.OTHER if xena else Rank.ACROSS))
     return keys
 
@@ -158,14 +159,15 @@ def _leading_rank(table: Table, column: str, words: list[str]) -> Rank | None:
     counted = column == "X" and words[:3] == ["1", "2", "3"]  # what R makes of unnamed row names
     if (is_unnamed(column) or counted) and (digits or not numeric):
         return Rank.ROW_NUMBERS if digits and not padded else Rank.FIRST
-    if table.folder is None or column == table.frame.columns[-1] or _is_prose(column, words):
+    if table.folder is None or column == table.frame.columns[-1]:
         return None
     if name == "sample":
         return Rank.SAMPLE
     if name in names.SUBJECT_NAMES or re.search(r"[_. ]id$", column, re.I):
         return Rank.SUBJECT
     numbering = digits and distinct == len(words) and (padded or _NUMBERING.fullmatch(column))
-    tags = not numeric and distinct > 0.7 * len(words) and not words[0].lower().endswith(IMAGE_SUFFIXES)
+    content = _is_prose(column, words) or words[0].lower().endswith(IMAGE_SUFFIXES)
+    tags = not (numeric or content) and distinct > _MOSTLY * len(words)
     named = name in (*names.LEADING_ID_NAMES, *names.FEATURE_NAMES)
     return Rank.FIRST if named or numbering or tags else None
 
@@ -190,17 +192,27 @@ def _is_turned(table: Table, keys: list[Key]) -> bool | None:
     """Whether the table alone shows that its samples are columns. None leaves it to the other tables."""
     if table.options.samples_in_columns is not None:
         return table.options.samples_in_columns
-    if not keys or table.label_columns():
-        return None if not keys else False
-    rows, header = keys[0].distinct, table.frame.columns
+    if table.label_columns():
+        return False
+    header, named = table.frame.columns, feature_column(table)
+    rows = as_ids(table.frame[named]) if named else keys[0].distinct if keys else pd.Index([])
     if fitted := list(table.options.fitted_columns("vector", "table")):
         return bool(rows.isin(fitted).sum() > header.isin(fitted).sum())
-    if find_column(table.columns[1:], (*names.ID_NAMES, *names.SUBJECT_NAMES, "sample", _MUTATED_SAMPLE)):
+    if find_column(header[1:], (*names.ID_NAMES, *names.SUBJECT_NAMES, "sample", _MUTATED_SAMPLE)):
         return False
-    if table.folder is None or table.frame.dtypes.iloc[-1].kind not in "iuf":
+    if table.folder is None or not any(dtype.kind in "iuf" for dtype in table.frame.dtypes):
         return None
-    features = _mostly(_FEATURE, rows) or rows.isin(_COMMON_GENES).sum() > 1
-    return (plain(table.columns[0]) in names.FEATURE_NAMES or features or _mostly(_ACCESSION, header)) or None
+    features = named or _mostly(_FEATURE, rows) or rows.isin(_COMMON_GENES).sum() > 1
+    return True if features or _mostly(_ACCESSION, header) else None
+
+
+def feature_column(table: Table) -> str | None:
+    """Return the column that names genes or other features: one that comes first, or has few repeats."""
+    found = find_columns(table.columns, names.FEATURE_NAMES)
+    if table.frame.columns[0] in found:
+        return table.frame.columns[0]
+    cells = (table.frame[column] for column in found)
+    return next((c.name for c in cells if c.dtype.kind == "O" and c.nunique() > _MOSTLY * len(c)), None)
 
 
 def _mostly(pattern: re.Pattern, words: pd.Index) -> bool:

@@ -2,12 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from hgmf.data.options import matching
 from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_words, looks_numeric
-from hgmf.data.tables.keys import HEADER, Key, is_unnamed
+from hgmf.data.tables.keys import HEADER, Key, feature_column, is_unnamed
 from hgmf.data.tables.names import FEATURE_NAMES, find_columns, made_unique
 from hgmf.data.tables.table import Table
 from hypergraph.samples.alignment import plain
@@ -20,16 +21,23 @@ _CELLS_TRIED = 100
 def turn(table: Table, header: Key, others: list[Key]) -> None:
     """Transpose a table, leaving out the columns that describe its features."""
     frame, options = table.frame, table.options
-    corner = _corner(table)
-    features = pd.Series(frame[corner[-1]] if corner else frame.index)
-    features = as_words(features, options).fillna("").tolist()
-    refuse_summary_row(features)
-    annotations = [name for name in _annotations(table, header, others) if name not in corner]
+    known = pd.Series(False, frame.columns)
+    for other in (other for other in others if other.column is not HEADER):
+        known |= other.distinct.get_indexer(header.ids) >= 0
+    corner = [] if known.iloc[0] else _corner(table)
+    names = as_words(pd.Series(frame[corner[-1]] if corner else frame.index), options).fillna("")
+    annotations = [name for name in _annotations(table, header, known) if name not in corner]
     left_out = [*corner, *annotations, *matching(table.columns, options.ignore)]
     samples = header.ids[~frame.columns.isin(left_out)]
     table.drop(left_out)
-    table.frame = pd.DataFrame(frame.to_numpy().T, samples, made_unique(features), copy=False)
+    values, blank = frame.to_numpy(), np.array(names == "")
+    blank[blank] = pd.isna(values[blank]).all(axis=1)
+    values, features = values[~blank] if blank.any() else values, names[~blank].tolist()
+    refuse_summary_row(features)
+    table.frame = pd.DataFrame(values.T, samples, made_unique(features), copy=False)
     table.splits = None if table.splits is None else table.splits[:1].repeat(len(samples))
+    if table.holds == "modalities" and not (options.modalities or options.schema):
+        table.name, table.holds = "table", "modality"  # the prefixes of genes' names are no modalities
     table.note("samples are in columns")
     if annotations:
         table.note(f"these describe the features, and are no samples: {name_some(annotations, 10)}")
@@ -48,19 +56,22 @@ def _corner(table: Table) -> list:
     frame, first = table.frame, table.frame.columns[0]
     if table.options.id in table.columns:
         return [table.options.id]
-    if table.has_ids or table.options.id == "" or (table.folder is None and not _is_wordy(frame[first])):
+    if not table.has_ids and (named := feature_column(table)):
+        return [named]
+    wordy = _is_wordy(frame[first])
+    if (
+        table.has_ids
+        or table.options.id == ""
+        or not (wordy or (table.folder and frame[first].dtype.kind == "O"))
+    ):
         return []
-    numbered = is_unnamed(first) and not _is_wordy(frame[first]) and _is_wordy(frame.iloc[:, 1])
+    numbered = is_unnamed(first) and not wordy and _is_wordy(frame.iloc[:, 1])
     return frame.columns[: 1 + numbered].tolist()
 
 
-def _annotations(table: Table, header: Key, others: list[Key]) -> list:
+def _annotations(table: Table, header: Key, known: pd.Series) -> list:
     """Columns that no other table lists, and that are named, filled or placed unlike samples."""
     frame = table.frame
-    known = pd.Series(False, frame.columns)
-    for other in others:
-        if other.column is not HEADER:
-            known |= other.distinct.get_indexer(header.ids) >= 0
     found = find_columns(table.columns, _ANNOTATIONS)
     wordy = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" and _is_wordy(frame[name])]
     if frame.columns[-1] not in wordy or 2 * len(wordy) < frame.shape[1]:

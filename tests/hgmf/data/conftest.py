@@ -1,9 +1,12 @@
 import gzip
 import json
 
+import anndata
 import pytest
 
 from hgmf.data import read
+
+anndata.settings.allow_write_nullable_strings = True  # the strings of pandas 3
 
 
 @pytest.fixture

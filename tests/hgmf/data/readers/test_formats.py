@@ -48,7 +48,9 @@ def test_an_unclear_date_needs_its_order_once(folder):
         read(path)
     schema = read(folder(old="id,seen\np,13/02/2024\n") / "old.csv").schema
     for data in (read(path, day_first=True), read(path, schema=schema)):
-        assert data.modalities["table"].take()["seen"].tolist() == [pd.Timestamp(2024, 2, 1)]
+        assert pd.to_datetime(list(data.modalities["table"].take()["seen"])).tolist() == [
+            pd.Timestamp(2024, 2, 1)
+        ]
 
 
 def test_lists_in_json_are_vectors_sequences_and_sets_of_classes(load):

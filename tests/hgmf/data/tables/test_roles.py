@@ -46,6 +46,9 @@ def test_a_split_is_kept_however_variables_store_it(tmp_path, suffix, form):
         "mask": {"X": x, "y": y, "test_mask": np.array([0, 0, 1])},
     }[form]
     path = tmp_path / f"a.{suffix}"
+    if suffix == "mat" and form == "parts":  # a lone row is a view only inside a cell array
+        for key in ("Xtrain", "Xtest"):
+            variables[key] = np.fromiter([variables[key]], dtype=object)
     np.savez(path, **variables) if suffix == "npz" else io.savemat(path, variables)
     check_split(read(path))
 

@@ -89,7 +89,10 @@ def read_batches(
     """
     if isinstance(source, str | PathLike) and source not in BUNDLED:
         path, settings = _resolve(source, options)
-        flat = not (settings.step or settings.edges or settings.hyperedges) and settings.schema is not None
+        flat = (
+            not (settings.step or settings.edges or settings.hyperedges or settings.samples_in_columns)
+            and settings.schema is not None
+        )
         if flat and path.is_file() and split_name(path)[1] not in ARRAY_READERS:
             width = sum(entry["width"] or 1 for entry in (settings.schema or {}).values())
             name, rows = find_files(path, settings, [])[0].name, max(100, _BATCH_CELLS // (width + 20))

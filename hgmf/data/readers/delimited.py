@@ -3,10 +3,12 @@
 import csv
 import re
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from hgmf.data.options import matching
@@ -22,12 +24,8 @@ def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | No
         raise ValueError("the table has no rows")
     width = max(len(layout.header or ()), *map(len, head))
     header = layout.header or [str(i) for i in range(width - all(row[-1] == "" for row in head))]
-    missing = {*MISSING, *options.na_values}
-
-    def as_written(cell: str) -> str:
-        word = cell.strip()
-        return f"{word} " if word and word in missing else word  # or pandas 3 would blank an id such as NA
-
+    text = set(range(width)) if verbatim else _text_columns(header, layout)
+    missing = [*MISSING, *options.na_values]
     file.seek(0)
     parser = pd.read_csv(
         file,
@@ -36,21 +34,22 @@ def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | No
         skiprows=layout.skipped,
         header=None,
         names=range(width),
-        converters=dict.fromkeys(range(width) if verbatim else _text_columns(header, layout), as_written),
+        dtype=dict.fromkeys(text, object),
         keep_default_na=False,
-        na_values=missing,
+        na_values={i: missing for i in range(width) if i not in text},
         skipinitialspace=True,
         quoting=layout.quoting,
         iterator=True,
     )
-    ends_in_gaps = False
+    ends_in_gaps, delimiters = False, 0
     with parser:
         while (frame := _next_chunk(parser, rows)) is not None:
             frame = _without_comments(frame)
             ends_in_gaps |= not _is_filled(frame[len(header) - 1]).all()
+            delimiters += len(frame) * (width - 1)
             yield _name_columns(frame, header)
     if ends_in_gaps:
-        _check_short_rows(file, layout, len(header))
+        _check_short_rows(file, layout, len(header), delimiters)
 
 
 def _next_chunk(parser: pd.io.parsers.TextFileReader, rows: int | None) -> pd.DataFrame | None:
@@ -82,9 +81,9 @@ def _text_columns(header: list[str], layout: Layout) -> set[int]:
 
 def _without_comments(frame: pd.DataFrame) -> pd.DataFrame:
     """Comments are found after parsing, since a quoted cell may have a line that begins like one."""
-    if frame[0].dtype.kind == "O":
-        firsts = enumerate(frame[0].tolist())
-        marked = frame.iloc[[row for row, cell in firsts if str(cell).startswith(COMMENT_MARKS)]]
+    firsts = frame[0].to_numpy().astype("U1") if frame[0].dtype.kind == "O" else []
+    if len(rows := np.flatnonzero(np.isin(firsts, COMMENT_MARKS))):
+        marked = frame.iloc[rows]
         comments = [
             label
             for label, row in marked.iterrows()
@@ -95,12 +94,16 @@ def _without_comments(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _check_short_rows(file: IO[str], layout: Layout, width: int) -> None:
-    """pandas pads a short row with gaps, which would hide a lost cell or a truncated file."""
+def _check_short_rows(file: IO[str], layout: Layout, width: int, expected: int) -> None:
+    """pandas pads a short row with gaps, which would hide a lost cell or a truncated file.
+
+    Parsing again is slow, so it is done only if the file lacks the ``expected`` number of delimiters.
+    """
     delimiter = layout.options.delimiter or ","
     file.seek(0)
-    if all(line.count(delimiter) == width - 1 for line in islice(file, layout.skipped, None)):
-        return  # parsing again is slow
+    deque(islice(file, layout.skipped), maxlen=0)
+    if sum(chunk.count(delimiter) for chunk in iter(lambda: file.read(1 << 18), "")) == expected:
+        return
     file.seek(0)
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, quoting=layout.quoting)  # type: ignore[arg-type]
     for row in islice(reader, layout.skipped, None):

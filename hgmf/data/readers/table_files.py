@@ -21,6 +21,7 @@ from hgmf.data.readers.delimited import read_delimited
 from hgmf.data.readers.layout import Rows, find_layout
 from hgmf.data.schema import name_some
 from hgmf.data.tables import names
+from hgmf.data.tables.cells import looks_numeric
 from hgmf.data.tables.table import Holds, Table
 from hypergraph.extras import require
 from hypergraph.samples.alignment import is_default_index
@@ -72,6 +73,8 @@ def read_tables(
             verbatim = holds not in ("modality", "modalities")
             for frame in read_delimited(file, layout, verbatim, rows):
                 part = table(frame, layout.options, layout.header is not None)
+                if options.samples_in_columns and part.has_features and not part.header:
+                    _turn_headerless(part)
                 if skipped := [row for row in layout.above if any(row)]:
                     part.note(f"comments or titles above the table are not data ({len(skipped):,} lines)")
                 yield part
@@ -92,6 +95,15 @@ def _with_unique_names(table: Table) -> Table:
         table.frame.columns = pd.Index(names.made_unique(columns), dtype=object)
         table.note(f"repeated columns are numbered, as in A and A.1: {name_some(repeated)}")
     return table
+
+
+def _turn_headerless(table: Table) -> None:
+    """With no header there are no ids, but a first column of words names the features."""
+    frame = table.frame
+    table.header = not looks_numeric(str(frame.iloc[0, 0]))
+    features = frame.pop("0") if table.header else range(len(frame))
+    table.frame = pd.DataFrame(frame.to_numpy().T, columns=names.made_unique(features))
+    table.options = replace(table.options, samples_in_columns=False)
 
 
 def _geo_samples(above: Rows) -> pd.DataFrame | None:

@@ -133,9 +133,10 @@ def _number_parts(tables: list[Table]) -> bool:
 
 def _spread_subjects(tables: list[Table]) -> None:
     """Give each sample the row that a table of subjects has for its subject."""
+    subjects = {table: other_ids(table) for table in tables if table.frame.shape[1] and len(tables) > 1}
     for samples, table in permutations(tables, 2):
-        stated = [samples.options.group] if samples.options.group in samples.columns else []
-        for column in [*other_ids(samples), *stated] if table.has_ids else ():
+        stated = [group] if (group := samples.options.group) and group in samples.frame else []
+        for column in [*subjects.get(samples, ()), *stated] if table.has_ids else ():
             direct = samples.has_ids and samples.frame.index.isin(table.frame.index).any()
             if direct and table.named_by != column:
                 continue

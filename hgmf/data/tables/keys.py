@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -100,9 +101,12 @@ def is_unnamed(column: Any) -> bool:
 def as_ids(values: Any, verbatim: bool = False) -> pd.Index:
     """Return values as text, with "" for gaps."""
     values = pd.Series(values)
-    words = values.tolist() if pd.api.types.infer_dtype(values, skipna=False) == "string" else as_text(values)
-    words = [word if isinstance(word, str) else "" for word in words]
-    return pd.Index(words if verbatim else [tidy(word) for word in words], dtype=object, name="id")
+    words = values.tolist()
+    if pd.api.types.infer_dtype(words, skipna=False) != "string":
+        words = [word or "" for word in as_text(values)]
+    if not verbatim:
+        words = list(map(str.strip if "".join(words).isascii() else tidy, words))
+    return pd.Index(words, dtype=object, name="id")
 
 
 def _row_keys(table: Table, alone: bool) -> list[Key]:
@@ -184,7 +188,8 @@ def _other_rank(column: str, words: list[str], leading: bool) -> Rank | None:
 
 
 def _header_key(table: Table, rank: Rank) -> Key:
-    samples = (re.sub(r"^(?:.*/)?([^/]+)\.bam$", r"\1", str(name)) for name in table.frame.columns)
+    samples = map(str, table.frame.columns.tolist())
+    samples = (PurePosixPath(name).stem if name.endswith(".bam") else name for name in samples)
     return Key(HEADER, as_ids(list(samples)), rank)
 
 
@@ -196,10 +201,10 @@ def _is_turned(table: Table, keys: list[Key]) -> bool | None:
         return False
     header, named = table.frame.columns, feature_column(table)
     rows = as_ids(table.frame[named]) if named else keys[0].distinct if keys else pd.Index([])
-    if fitted := list(table.options.fitted_columns("vector", "table")):
-        return bool(rows.isin(fitted).sum() > header.isin(fitted).sum())
     if find_column(header[1:], (*names.ID_NAMES, *names.SUBJECT_NAMES, "sample", _MUTATED_SAMPLE)):
         return False
+    if fitted := list(table.options.fitted_columns("vector", "table")):
+        return bool(rows.isin(fitted).sum() > header.isin(fitted).sum())
     if table.folder is None or not any(dtype.kind in "iuf" for dtype in table.frame.dtypes):
         return None
     features = named or _mostly(_FEATURE, rows) or rows.isin(_COMMON_GENES).sum() > 1

@@ -59,11 +59,8 @@ def _corner(table: Table) -> list:
     if not table.has_ids and (named := feature_column(table)):
         return [named]
     wordy = _is_wordy(frame[first])
-    if (
-        table.has_ids
-        or table.options.id == ""
-        or not (wordy or (table.folder and frame[first].dtype.kind == "O"))
-    ):
+    sample = not wordy and not is_unnamed(first) and re.search(r"\d", str(first))
+    if table.has_ids or table.options.id == "" or sample:
         return []
     numbered = is_unnamed(first) and not wordy and _is_wordy(frame.iloc[:, 1])
     return frame.columns[: 1 + numbered].tolist()

@@ -60,7 +60,10 @@ class Table:
     @property
     def columns(self) -> list[str]:
         """The columns that have a name."""
-        return [column for column in self.frame.columns.tolist() if isinstance(column, str)]
+        columns = self.frame.columns
+        if columns.inferred_type == "string":
+            return columns.tolist()
+        return [column for column in columns.tolist() if isinstance(column, str)]
 
     @property
     def has_ids(self) -> bool:

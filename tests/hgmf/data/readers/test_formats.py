@@ -146,3 +146,11 @@ def test_batches_add_up_to_the_whole_file(tmp_path, monkeypatch, name, count):
         np.vstack([batch.modalities["table"].take() for batch in batches]).tolist()
         == table.to_numpy().tolist()
     )
+
+
+@pytest.mark.parametrize(
+    "text", ["1,2,3\n4,5,6\n", "S1,S2,S3\n1,2,3\n4,5,6\n", "g,S1,S2,S3\n7,1,2,3\n8,4,5,6\n"]
+)
+def test_a_table_is_turned_on_request_with_or_without_names(folder, text):
+    data = read(folder(a=text), samples_in_columns=True)
+    assert data.modalities["a"].take().tolist() == [[1, 4], [2, 5], [3, 6]]

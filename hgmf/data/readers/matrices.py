@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import io, sparse
 
+from hgmf.data.checks import check_shapes
 from hgmf.data.errors import blame, decoding
 from hgmf.data.options import Options
 from hgmf.data.readers.table_files import open_text, split_name
@@ -40,6 +41,7 @@ def read_matrix(path: Path, name: str, holds: Holds, options: Options) -> list[T
         return [Table(name, path.name, frame, options, holds, {}, list(frame), path.parent, header=False)]
     if companions := tenx_files(path):
         return [_tenx_table(path, name, matrix, companions, options)]
+    check_shapes(name, matrix)
     modality = to_modality(name, matrix.T if options.samples_in_columns else matrix)
     return [
         Table(name, path.name, rows_only(len(modality)), options, arrays={name: modality}, folder=path.parent)

@@ -12,8 +12,8 @@ from hgmf.data.options import Options, matching
 from hgmf.data.schema import name_some
 from hypergraph.samples.conversion import as_text
 
-MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "\\N")
-MISSING += ("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]", "'--")
+_BLANKS = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "?", "\\N")
+MISSING = (*_BLANKS, "[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]")
 # These can be real categories, so they mean "missing" only among numbers.
 _MISSING_NUMBER = re.compile(
     r"n/?a|n\.a\.|#n/a|<na>|nan|null|none|missing|unknown|not [a-z]+|\[[a-z ]+\]|\\n|[?.–—]?|'?--?"
@@ -67,9 +67,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def as_words(column: pd.Series, options: Options) -> pd.Series:
     """Return the cells as tidy text, with None for the spellings of "missing"."""
     codes, cells = pd.factorize(column)
-    missing = {*MISSING, *options.na_values}
-    words = (tidy(word) for word in as_text(pd.Series(cells)))
-    words = np.array([*(None if word in missing else word for word in words), None], dtype=object)
+    missing = {*MISSING, "'--", *options.na_values}
+    tidied = map(tidy, as_text(pd.Series(cells)))
+    words = np.array([*(None if word in missing else word for word in tidied), None], dtype=object)
     return pd.Series(words[codes], column.index, dtype=object, name=column.name)
 
 

@@ -31,7 +31,7 @@ def image_modality(table: Table, cells: pd.Series) -> Modality:
     """Read a column of images. Several in one cell are put side by side, as one."""
     folder = (table.folder or Path()).absolute()
     images = np.full(len(cells), None, dtype=object)
-    for row in np.flatnonzero(cells.notna()):
+    for row in np.flatnonzero(cells.notna()).tolist():
         try:
             images[row] = _image(cells.iloc[row], folder, table)
         except ValueError as error:
@@ -48,7 +48,8 @@ def _image(cell: Any, folder: Path, table: Table) -> Path | np.ndarray:
     if isinstance(cell, str) and (encoded := _ENCODED.fullmatch(cell)):
         cell = base64.b64decode(encoded[1])
     if isinstance(cell, bytes):
-        return load_pixels(io.BytesIO(cell))
+        file: Any = io.BytesIO(cell)
+        return load_pixels(file)
     paths = [folder / name.replace("\\", "/") for name in _PATH.findall(cell)]
     if len(paths) < 2:
         return paths[0] if paths and cell[0] == "[" else folder / cell.replace("\\", "/").rstrip(";")

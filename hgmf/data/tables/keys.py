@@ -188,9 +188,9 @@ def _other_rank(column: str, words: list[str], leading: bool) -> Rank | None:
 
 
 def _header_key(table: Table, rank: Rank) -> Key:
-    samples = map(str, table.frame.columns.tolist())
-    samples = (PurePosixPath(name).stem if name.endswith(".bam") else name for name in samples)
-    return Key(HEADER, as_ids(list(samples)), rank)
+    header = map(str, table.frame.columns.tolist())
+    samples = [PurePosixPath(name).stem if name.endswith(".bam") else name for name in header]
+    return Key(HEADER, as_ids(samples), rank)
 
 
 def _is_turned(table: Table, keys: list[Key]) -> bool | None:

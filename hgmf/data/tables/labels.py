@@ -1,7 +1,7 @@
 """Take the labels out of the tables, with whatever would give them away."""
 
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from hgmf.data.tables.names import find_columns
 from hgmf.data.tables.roles import role_columns
 from hgmf.data.tables.table import Table
 
-Labels = pd.Series | pd.DataFrame
+Labels: TypeAlias = pd.Series | pd.DataFrame
+_ROWS_PER_CLASS = 10  # with fewer, a column may match the labels by chance
 _LABEL_LIKE = re.compile(r"labels?([_. ]|$)|.*[_. ]label$", re.I)
 
 
@@ -135,4 +136,18 @@ def _take_copies(table: Table, y: pd.DataFrame) -> list[str]:
     alike = [column for column in table.columns if column.casefold() in spelt or _LABEL_LIKE.match(column)]
     copies = [column for column in alike if not table.asked_features([column])]
     table.drop(copies)
+    if y.shape[1] == 1:
+        _note_recodings(table, y.iloc[:, 0].reindex(table.frame.index))
     return copies
+
+
+def _note_recodings(table: Table, label: pd.Series) -> None:
+    """A column of words that pairs off with the classes may be the label again, or a perfect marker."""
+    known = label.notna().to_numpy()
+    classes = pd.factorize(label[known])[0]
+    if known.sum() < _ROWS_PER_CLASS * (classes.max(initial=1) + 1):
+        return
+    for name in (name for name, dtype in table.frame.dtypes.items() if dtype.kind == "O"):
+        cells = table.frame[name][known]
+        if not holds_objects(cells) and np.array_equal(pd.factorize(cells)[0], classes):
+            table.note(f"{name!r} gives every label away; ignore it if it is the label under other names")

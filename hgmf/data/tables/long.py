@@ -78,8 +78,9 @@ def unfold(table: Table) -> list[Table]:
     _settle_types(table, own, roles)
     by_id = table.frame[own].groupby(level=0, sort=False)
     constant = [column for column, most in by_id.nunique().max().items() if most <= 1]
+    used: list = []
     if cells:
-        parts, used = _unfold_cells(table, steps, cells), []
+        parts = _unfold_cells(table, steps, cells)
     else:
         parts, used = unfold_steps(table, table.frame.drop(columns=roles), steps, constant)
     describes_sample = cells is None or cells.value is not None  # a mutation's other columns describe it

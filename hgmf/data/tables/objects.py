@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from hgmf.data import limits
+from hgmf.data.checks import check_shapes
 from hgmf.data.options import Options
 from hgmf.data.survival import from_structured
 from hgmf.data.tables.keys import as_ids
@@ -93,6 +94,7 @@ def _table(name: str, value: Any, options: Options) -> Table:
             value.index.has_duplicates and isinstance(value.index.name, str) and value.index.name not in value
         )
         return Table(name, source, value.reset_index() if long else value.copy(deep=False), options)
+    check_shapes(name, value)
     index = value.index if isinstance(value, pd.Series) and not is_default_index(value.index) else None
     modality = to_modality(name, value, index)
     frame = rows_only(len(modality)) if index is None else pd.DataFrame(index=index)

@@ -13,8 +13,8 @@ from hgmf.data.tables.names import FEATURE_NAMES, find_columns, made_unique
 from hgmf.data.tables.table import Table
 from hypergraph.samples.alignment import plain
 
-_ANNOTATIONS = (*FEATURE_NAMES, "entrezgeneid", "entrezid", "locusid", "cytoband", "description", "symbol")
-_ANNOTATIONS += ("chr", "chromosome", "start", "end", "strand", "length", "name")
+_POSITIONS = ("chr", "chromosome", "start", "end", "strand", "length", "cytoband", "locusid")
+_ANNOTATIONS = (*FEATURE_NAMES, *_POSITIONS, "entrezgeneid", "entrezid", "description", "symbol", "name")
 _CELLS_TRIED = 100
 
 

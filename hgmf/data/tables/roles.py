@@ -87,8 +87,8 @@ def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
             table.decided[role] = column
             table.note(f"column {column!r} is the {role}")
     table.drop(list(columns.values()))
-    if table.folder and table.has_features and (column := find_column(table.columns, ["group"])):
-        table.note(f"{column!r} is a feature; set group to it if it tells which samples are related")
+    if table.folder and table.has_features and (group := find_column(table.columns, ["group"])):
+        table.note(f"{group!r} is a feature; set group to it if it tells which samples are related")
     return stated
 
 

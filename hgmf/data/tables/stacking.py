@@ -1,6 +1,7 @@
 """Stack the parts of tables that come in a file or variable per split."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,7 @@ def _stack_arrays(name: str, parts: list[Table]) -> Modality:
     if any((m.kind, m.width, m.columns) != (given[0].kind, given[0].width, given[0].columns) for m in given):
         raise ValueError(f"modality {name!r} has different columns in different splits")
     pieces = [modality.take() for modality in given]
+    values: Any
     if isinstance(pieces[0], list):
         values = [item for piece in pieces for item in piece]
     elif isinstance(pieces[0], pd.DataFrame):

@@ -13,8 +13,8 @@ from hgmf.data.tables.table import Table
 from hypergraph.samples.conversion import to_modality
 
 _REDCAP = ("redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance")
-_CLOCKS = ("time", "timestamp", "datetime", "charttime", "t", "step", "timestep", "frame", "times", "timems")
-_CLOCKS += ("hour", "hours", "minute", "minutes", "second", "seconds")
+_UNITS = ("hour", "hours", "minute", "minutes", "second", "seconds", "timems")
+_CLOCKS = ("time", "times", "timestamp", "datetime", "charttime", "t", "step", "timestep", "frame", *_UNITS)
 # A subject's visits are as often samples of their own.
 VISIT_NAMES = ("date", "day", "days", "week", "month", "year", "visit", "visitdate", "timepoint", "cycle")
 

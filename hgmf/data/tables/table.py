@@ -132,7 +132,7 @@ class Table:
         """Select rows by position, where -1 gives an empty row, and give them a new index."""
         self.frame = self.frame.reset_index(drop=True).reindex(rows).set_axis(index)
         self.arrays = {name: modality.reindex(rows) for name, modality in self.arrays.items()}
-        self.splits = None if self.splits is None else np.append(self.splits, None)[rows]
+        self.splits = None if self.splits is None else np.array([*self.splits, None])[rows]
 
     def derive(self, frame: pd.DataFrame, **changes: Any) -> "Table":
         """Return a table of the same source and split with other rows."""

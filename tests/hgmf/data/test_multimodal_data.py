@@ -72,6 +72,8 @@ def test_a_mismatch_is_named(schema, X, cause):
     [
         ([np.ones((1, 1))] * (limits.MAX_MODALITIES + 1), "modalities"),
         ({"s": [np.ones((limits.MAX_SEQUENCE_LENGTH + 1, 1))]}, "steps"),
+        ({"s": np.broadcast_to(0.0, (2, 10**10, 3))}, "steps"),
+        ({"i": [np.broadcast_to(0.0, (3, 10**6, 10**6))]}, "pixels"),
         ({"i": [np.broadcast_to(np.uint8(0), (limits.MAX_IMAGE_PIXELS + 1, 1, 3))]}, "pixels"),
     ],
 )

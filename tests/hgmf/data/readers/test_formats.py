@@ -46,11 +46,9 @@ def test_an_unclear_date_needs_its_order_once(folder):
     path = folder(a="id,seen\np,01/02/2024\n") / "a.csv"
     with pytest.raises(ValueError, match="'01/02/2024' may be day/month or month/day; set day_first"):
         read(path)
-    schema = read(folder(old="id,seen\np,13/02/2024\n") / "old.csv").schema
-    for data in (read(path, day_first=True), read(path, schema=schema)):
-        assert pd.to_datetime(list(data.modalities["table"].take()["seen"])).tolist() == [
-            pd.Timestamp(2024, 2, 1)
-        ]
+    seen = read(path, day_first=True).modalities["table"].take()["seen"]
+    assert pd.to_datetime(list(seen)).tolist() == [pd.Timestamp(2024, 2, 1)]
+    assert read(folder(old="id,seen\np,13/02/2024\n") / "old.csv").reading == {"day_first": True}
 
 
 def test_lists_in_json_are_vectors_sequences_and_sets_of_classes(load):

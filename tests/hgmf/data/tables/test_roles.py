@@ -98,3 +98,8 @@ def test_a_survival_time_never_passes_as_a_plain_target(folder):
 def test_labels_that_are_a_time_and_an_event_need_no_naming(load):
     data = load({"a": X, "labels": "id,status,time\nS1,dead,3\nS2,alive,4\nS3,dead,5\n"})
     assert data.y.to_dict("list") == {"time": [3, 4, 5], "event": [1, 0, 1]}
+
+
+def test_the_label_under_other_names_is_pointed_out(folder):
+    path = folder(a="u,mood,label\n" + "1,glad,1\n2,sad,0\n" * 10) / "a.csv"
+    assert "'mood' gives every label away" in read(path).notes[0]

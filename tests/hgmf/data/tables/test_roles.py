@@ -101,5 +101,5 @@ def test_labels_that_are_a_time_and_an_event_need_no_naming(load):
 
 
 def test_the_label_under_other_names_is_pointed_out(folder):
-    path = folder(a="u,mood,label\n" + "1,glad,1\n2,sad,0\n" * 10) / "a.csv"
+    path = folder(a="u,mood,label\n" + "1,glad,1\n1,sad,0\n" * 10) / "a.csv"
     assert "'mood' gives every label away" in read(path).notes[0]

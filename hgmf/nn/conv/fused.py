@@ -138,7 +138,8 @@ class _Eager(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         problem, ctx.problem = ctx.problem, None
-        if problem is None or torch.is_grad_enabled():  # a second pass, or one to be differentiated
+        # The operator serves a second pass, one to be differentiated, and a batch of gradients.
+        if problem is None or torch.is_grad_enabled() or not torch._C._has_storage(d_out):
             return _backward(ctx, d_out)
         ctx.saved_tensors  # noqa: B018  # raises if one was changed in place
         return *problem.gradients(d_out), *[None] * (_TENSORS - _FLOATS + len(ctx.settings))

@@ -23,6 +23,8 @@ def read_nodes(
     Targets without features get zeros.
     """
     x_src, x_dst = _both(x)
+    if x_src is None:
+        raise ValueError("x needs the sources' features")
     if x_dst is None:
         targets = x_src.size(0) if size is None or size[1] is None else size[1]
         x_dst = x_src.new_zeros(targets, max(x_src.size(-1), *_as_list(in_channels)))
@@ -41,6 +43,11 @@ def read_nodes(
         check_shape(types, "node_type", rows.shape[:1], f"x has {rows.size(0)} rows")
         nodes.append((rows, checked_index(types, num_types, "node_type")))
     return nodes
+
+
+def size_of(edge_index: Any) -> Size:
+    """The numbers of sources and of targets, if the edges are a sparse matrix."""
+    return (edge_index.size(1), edge_index.size(0)) if is_sparse(edge_index) else None
 
 
 def read_adjacency(adjacency: Any) -> tuple[Tensor, Tensor]:

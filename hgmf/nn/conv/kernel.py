@@ -108,6 +108,19 @@ def _score_sources(type_src: np.ndarray, x: Arrays, s: Scratch) -> None:
 
 
 @inlined
+def _activate(summary: np.ndarray, g: int, settings: Settings) -> None:
+    """Goes a block at a time, since the code for a whole row would take long to compile."""
+    blocks = Rows(summary, (0,))
+    for c in range(0, summary.shape[1], LANES):
+        value = load(blocks, (g, c))
+        if settings.sigmoid:
+            small = exp(if_greater(value, 0, 0 - value, value))
+            store(blocks, (g, c), if_greater(value, 0, 1, small) / (1 + small))
+        else:
+            store(blocks, (g, c), if_greater(value, 0, value, value * settings.inner_slope))
+
+
+@inlined
 def _attend(i: int, h: int, p: int, edges: SortedEdges, x: Arrays, settings: Settings, s: Scratch) -> None:
     """Leaves in `s` the weights, summaries and beta of target `i`, of type `p`, in head `h`."""
     source, group, edge_id, group_type = _edges_into(i, edges)
@@ -142,14 +155,10 @@ def _attend(i: int, h: int, p: int, edges: SortedEdges, x: Arrays, settings: Set
     for g in range(groups):
         s.scale[g] = _ONE / max(s.total[g], _ONE)  # a total is at least 1, or 0 if all its edges are removed
     for g in range(groups):
-        value = s.scale[g] * load(s.summary, (g,))
-        if settings.sigmoid:
-            small = exp(if_greater(value, 0, 0 - value, value))
-            value = if_greater(value, 0, 1, small) / (1 + small)
-        elif settings.inner_slope != 1:
-            value = if_greater(value, 0, value, value * settings.inner_slope)
-        store(s.summary, (g,), value)
-        s.beta[g] = own_score + lane_sum(b_message * value)
+        store(s.summary, (g,), s.scale[g] * load(s.summary, (g,)))
+        if settings.sigmoid or settings.inner_slope != 1:
+            _activate(s.summary.data, g, settings)
+        s.beta[g] = own_score + lane_sum(b_message * load(s.summary, (g,)))
     for g in range(groups):
         s.group_slope[g] = _ONE if s.beta[g] > 0 else settings.slope
         score = s.beta[g] * s.group_slope[g] + (s.top[g] if settings.group_mass else _ZERO)

@@ -11,7 +11,7 @@ from torch_geometric.nn.inits import reset, zeros
 
 from hgmf.nn.conv.aggregate import aggregate
 from hgmf.nn.conv.forms import make_weights
-from hgmf.nn.conv.inputs import Edges, Features, Hyperedges, Size, Types, is_about_edges, read_nodes
+from hgmf.nn.conv.inputs import Edges, Features, Hyperedges, Size, Types, is_about_edges, read_nodes, size_of
 from hgmf.nn.conv.relations import Relations
 from hgmf.nn.conv.shared_weights import SharedWeights
 from hgmf.nn.conv.sources import Sources, as_given, padded
@@ -106,10 +106,8 @@ class MBGATConv(MessagePassing):
         self.num_relations, self.edge_dim, self.type_dim = num_relations, edge_dim, type_dim
         self.dropout, self.negative_slope, self.backend = dropout, negative_slope, backend
         # `to_hetero` refuses a layer whose `add_self_loops` is true, so that attribute stays as given.
-        self.add_self_loops, self.self_loops = (
-            add_self_loops,
-            light if add_self_loops is None else add_self_loops,
-        )
+        self.add_self_loops = add_self_loops
+        self.self_loops = light if add_self_loops is None else add_self_loops
         self.root_weight = not light if root_weight is None else root_weight
         self.group_mass = weights != "pair" if group_mass is None else group_mass
         self.act = _activation(act)
@@ -183,7 +181,7 @@ class MBGATConv(MessagePassing):
         untyped = self.relations is not None and edge_type is None
         if edge_attr is None and is_about_edges(node_type, x, edge_index, num_types, untyped):
             node_type, edge_attr = None, cast(Tensor, node_type)
-        nodes = read_nodes(x, node_type, size, num_types, self.in_channels)
+        nodes = read_nodes(x, node_type, size or size_of(edge_index), num_types, self.in_channels)
         (x_src, type_src), type_dst = nodes[0], nodes[-1][1]
         hyperedges = None
         if hyperedge_index is not None:
@@ -205,13 +203,13 @@ class MBGATConv(MessagePassing):
         if hyperedges is not None:
             sources = sources.joined(Sources.of(hyperedges, terms.x_src, self.relations, num_types))
 
-        messages, attention = self._attend(terms, sources, type_dst, return_attention_weights)
+        mask = self._explainer_mask(edges) if self.explain else None
+        messages, attention = self._attend(terms, sources, type_dst, mask, return_attention_weights)
         out = self._finish(messages, terms.x_dst)
         if attention is None or not return_attention_weights:
             return out
-        return out, attention._replace(
-            edge_index=as_given(attention.edge_index, edges.edge_index, hyperedge_index, x_src.size(0))
-        )
+        named = as_given(attention.edge_index, edges.edge_index, hyperedge_index, x_src.size(0))
+        return out, attention._replace(edge_index=named)
 
     def __repr__(self) -> str:
         """Describes the layer's sizes."""
@@ -252,14 +250,12 @@ class MBGATConv(MessagePassing):
         return torch.cat([att, *by_relation, common]).to(att.dtype)
 
     def _attend(
-        self, terms: Terms, sources: Sources, type_dst: Tensor, keep_weights: bool | None
+        self, terms: Terms, sources: Sources, type_dst: Tensor, mask: Tensor | None, keep_weights: bool | None
     ) -> tuple[Tensor, AttentionWeights | None]:
         """Runs a back end, with dropout, and with the mask and the hooks of PyG's explainers."""
         rows = sources.edge_index.size(1) + (0 if sources.own is None else type_dst.size(0))
         bias = None if sources.bias is None else padded(sources.bias, rows, 0).expand(-1, self.heads)
-        mask = None
-        if self.explain:
-            mask = padded(self._explainer_mask().unsqueeze(1), rows, 1).expand(-1, self.heads)
+        mask = None if mask is None else padded(mask.unsqueeze(1), rows, 1).expand(-1, self.heads)
         if self.training and self.dropout:
             mask = F.dropout(terms.att.new_ones(rows, self.heads) if mask is None else mask, self.dropout)
         out, attention = aggregate(
@@ -285,9 +281,9 @@ class MBGATConv(MessagePassing):
             out = out + self.bias.to(out.dtype)
         return out if self.act is None else self.act(out)
 
-    def _explainer_mask(self) -> Tensor:
-        if self._edge_mask is None:
-            raise ValueError("the layer is set to explain, but no edge mask was given to it")
+    def _explainer_mask(self, edges: Edges) -> Tensor:
+        if self._edge_mask is None or self._edge_mask.shape != edges.edge_index.shape[1:]:
+            raise ValueError("the layer is set to explain, but was given no mask that fits its edges")
         return self._edge_mask.sigmoid() if self._apply_sigmoid else self._edge_mask
 
 

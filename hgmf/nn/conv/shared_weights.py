@@ -15,7 +15,7 @@ class SharedWeights(nn.Module):
     """One W and one V for all types, with attention vectors and channel gains by type.
 
     A type's vectors are a common part plus an offset that starts at zero, so a type that training never
-    met behaves like an average one.
+    met attends like an average one.
 
     Args:
         in_channels: The input width, or one per type, which gives each type its own W in place of gains.

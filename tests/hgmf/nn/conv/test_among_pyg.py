@@ -43,6 +43,7 @@ def test_a_sparse_matrix_gives_its_edges_and_weights(make_conv, make_graph, conv
 def test_size_counts_targets_that_have_no_features(make_conv, backend):
     conv, x, edge_index = make_conv(backend=backend), torch.randn(5, 6), torch.tensor([[0, 4], [1, 1]])
     out = conv((x, None), edge_index, size=(5, 3))
+    assert_close(conv((x, None), to_torch_coo_tensor(edge_index.flip(0), size=(3, 5))), out)
     conv.self_loops = False
     assert_close(out, conv((x, torch.zeros(3, 6)), edge_index))
 
@@ -109,6 +110,8 @@ def test_an_explainers_mask_scales_each_edges_message(make_conv, make_graph, bac
     assert_close(
         conv(*inputs), torch.zeros(12, 6).index_add(0, target, mask[:, None] * alpha * graph.x[source])
     )
+    with pytest.raises(ValueError, match="mask that fits"):
+        conv(graph.x, graph.edge_index[:, 1:])
     clear_masks(conv)
     assert_close(conv(*inputs), before)
 
@@ -163,6 +166,7 @@ def test_torch_func_agrees_with_autograd(make_conv, make_graph, options):
         graph.x.detach(),
         torch.randn(12, 6),
     )
+    assert_close(torch.autograd.functional.jacobian(run, x, vectorize=True), jacobian)
     assert_close(torch.func.jacfwd(run)(x), jacobian)
     assert_close(torch.func.jacrev(run)(x), jacobian)
     assert_close(torch.func.grad(lambda x: run(x).sum())(x), jacobian.sum((0, 1)))

@@ -263,7 +263,7 @@ def _results(task: Task, fit: Fit, data: MultimodalData) -> Results:
         task.decode(fit.scores),
         task.decode(fit.held_out),
         episodes.labelled.numpy(),
-        ~episodes.pool.numpy(),
+        fit.pool.unfamiliar.numpy(),
         fit.embedding.numpy(),
         data.fingerprints().view(np.int64),
         counts,

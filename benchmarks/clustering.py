@@ -1,9 +1,9 @@
 """Measures clustering and the search for wrong labels.
 
-    python benchmarks/clustering.py two-views --data FOLDER      # the protocol of the DCP paper
-    python benchmarks/clustering.py links --data FOLDER          # with real relations, and a random one
-    python benchmarks/clustering.py wrong-labels --data FOLDER
-    python benchmarks/clustering.py growth --rows 10000 100000
+python benchmarks/clustering.py two-views --data FOLDER      # the protocol of the DCP paper
+python benchmarks/clustering.py links --data FOLDER          # with real relations, and a random one
+python benchmarks/clustering.py wrong-labels --data FOLDER
+python benchmarks/clustering.py growth --rows 10000 100000
 """
 
 import argparse
@@ -45,7 +45,10 @@ def links(root: Path, seed: int) -> Figures:
     for name in ("cora", "cora_coauthor", "acm"):
         with np.load(root / name / "data.npz") as file:
             X, y = {"words": file["x_words"]}, file["y"]
-            own = {kind: {key: file[key] for key in file if key.startswith(kind)} for kind in ("edges", "hyperedges")}
+            own = {
+                kind: {key: file[key] for key in file if key.startswith(kind)}
+                for kind in ("edges", "hyperedges")
+            }
         random = {"edges": rng.integers(len(y), size=(2, 5 * len(y)))}
         for column, given in {"words": {}, "own links": own, "random links": random}.items():
             yield name, column, accuracy(X, y, seed, **given)

@@ -64,16 +64,13 @@ class HypernodeGraph(GraphStructure):
 
         They are typical, unlike each other and rich in modalities. Labels play no part.
         """
-        return self.name_nodes(self.cover(n))
+        nodes = self.cover(n)
+        return nodes if self.ids is None else self.ids[nodes]
 
     def cover(self, n: int, covered: Any = None, need: Any = None, allowed: Any = None) -> np.ndarray:
         """Returns the nodes that :func:`hypergraph.embedding.coverage.cover` picks."""
         modalities = dict(zip(self.modality_names, self.search.features.modalities))
         return coverage.cover(modalities, self.links, self.num_nodes, n, covered, need, allowed)
-
-    def name_nodes(self, nodes: np.ndarray) -> np.ndarray | pd.Index:
-        """Returns the nodes' ids or, in a graph without ids, their numbers."""
-        return nodes if self.ids is None else self.ids[nodes]
 
     def explore(self, sample: Any = None) -> Explorer:
         """Returns a notebook widget for walking through the graph, starting at a sample."""

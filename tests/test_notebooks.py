@@ -7,8 +7,8 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
 
-def test_there_are_four():
-    assert [path.name[0] for path in NOTEBOOKS] == list("1234")
+def test_there_are_five():
+    assert [path.name[0] for path in NOTEBOOKS] == list("12345")
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

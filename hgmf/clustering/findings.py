@@ -21,9 +21,14 @@ class Findings:
     markers: pd.DataFrame
     candidates: pd.DataFrame | None
     pattern_dependence: float
+    random_links: list[str]
 
     def sentences(self) -> list[str]:
         """How many clusters there are, how far to trust them, and whether they follow the patterns."""
+        lines = [f"The relation {name!r} looks random, and was not used." for name in self.random_links]
+        return self._about_clusters() + lines
+
+    def _about_clusters(self) -> list[str]:
         sizes, stability = self.clusters["size"], self.clusters["stability"]
         if len(sizes) == 1:
             reason = "" if self.candidates is None else ": they are no lumpier than a Gaussian cloud"

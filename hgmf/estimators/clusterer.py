@@ -1,6 +1,5 @@
 """The clusterer."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Mapping
@@ -9,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
-from sklearn.utils import Tags, TransformerTags, check_random_state
+from sklearn.base import ClusterMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from hgmf.clustering.assigner import Assigner
@@ -21,7 +20,9 @@ from hgmf.clustering.partition import partition
 from hgmf.clustering.stability import stability
 from hgmf.data.limits import check_limit
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.estimators.results import by_id
+from hgmf.estimators.inputs import MultimodalEstimator, check_bare_array
+from hgmf.estimators.persistence import index_from_state, index_state
+from hgmf.estimators.results import by_id, embedding_by_id
 from hgmf.preprocessing import Preprocessing
 from hypergraph.build import build_graph
 from hypergraph.embedding.geometry import MAX_SAMPLES, Geometry
@@ -29,13 +30,12 @@ from hypergraph.embedding.link_views import link_views, views_of
 from hypergraph.embedding.view import Views, draw, modality_views, select
 from hypergraph.files import storage
 from hypergraph.hypernode_graph import HypernodeGraph
-from hypergraph.samples.alignment import is_one_matrix
 
 MAX_CLUSTERS = 500
 RANK_WITHOUT_CLUSTERS = 4
 
 
-class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
+class HGMFClusterer(ClusterMixin, MultimodalEstimator):
     """Finds groups among samples that lack whole modalities, with no labels.
 
     Where the input has ids, ``labels_`` and the results of methods are pandas objects indexed by them.
@@ -50,7 +50,8 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         beliefs_: How firmly each sample belongs to each cluster. Rows sum to 1, but are not calibrated.
         embedding_: What :meth:`transform` gives for the samples.
         graph_: Their graph, labelled by cluster.
-        ids_: Their ids, or ``None``.
+        ids_: Their ids as text, or ``None``.
+        index_: The same as they were given.
         schema_: Each modality's kind, columns and width.
 
     Example:
@@ -84,6 +85,7 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
             edges: Your own relations between pairs of samples, by name.
             hyperedges: Those between any number of samples.
         """
+        check_bare_array(X)
         data = MultimodalData(X, edges=edges, hyperedges=hyperedges)
         self._check_count(len(data))
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
@@ -106,16 +108,17 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
             markers(data[rows].modalities, clusters[rows]),
             candidates,
             pattern_dependence(graph.node_type.numpy()[rows], clusters[rows]),
+            [name for name in data.links if name not in messages],
         )
         self.preprocessing_, self.assigner_, self.messages_ = preprocessing, assigner, messages
         self.beliefs_, self.embedding_, self.graph_ = beliefs, embedding, graph
-        self.ids_, self.schema_ = data.ids, data.schema
+        self.ids_, self.index_, self.schema_ = data.ids, data.index, data.schema
         return self
 
     @property
     def labels_(self) -> Any:
         """The cluster of each sample given to ``fit``."""
-        return by_id(self.beliefs_.argmax(axis=1), self.ids_)
+        return by_id(self.beliefs_.argmax(axis=1), self.index_)
 
     @property
     def n_clusters_(self) -> int:
@@ -141,11 +144,6 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         """How far the clusters follow the missing patterns: 0 by chance, and 1 if one decides the other."""
         return self.findings_.pattern_dependence
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns over all modalities. An image or a text counts as one."""
-        return sum(entry["width"] or 1 for entry in self.schema_.values())
-
     def summary(self) -> list[str]:
         """What was found and how far to trust it, in a few sentences."""
         check_is_fitted(self)
@@ -154,39 +152,22 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     def predict(self, X: Any, **links: Any) -> Any:
         """Assigns new samples, each on its own. ``links`` are their ``edges`` and ``hyperedges``."""
         data = self.match(X, **links)
-        return by_id(self._apply(data)[0].argmax(axis=1), data.ids)
+        return by_id(self._apply(data)[0].argmax(axis=1), data.index)
 
     def predict_beliefs(self, X: Any, **links: Any) -> Any:
         """How firmly new samples belong to each cluster."""
         data = self.match(X, **links)
-        return by_id(self._apply(data)[0], data.ids)
+        return by_id(self._apply(data)[0], data.index)
 
     def transform(self, X: Any, **links: Any) -> Any:
         """Embeds samples in one space, whichever modalities they have, as rows of length 1."""
         data = self.match(X, **links)
-        return by_id(self._apply(data)[1], data.ids, self.get_feature_names_out())
+        return embedding_by_id(self._apply(data)[1], data.index)
 
     def fit_transform(self, X: Any, y: Any = None, **links: Any) -> Any:
         """Fits, and returns the samples' embedding."""
         self.fit(X, **links)
-        return by_id(self.embedding_.copy(), self.ids_, self.get_feature_names_out())
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the embedding's columns."""
-        check_is_fitted(self)
-        return np.array([f"embedding_{column}" for column in range(self.assigner_.width)], dtype=object)
-
-    def match(self, X: Any, *, edges: Any = None, hyperedges: Any = None) -> MultimodalData:
-        """Returns ``X`` with its modalities and columns in the order of training, matched by name."""
-        check_is_fitted(self)
-        if len(self.schema_) > 1 and is_one_matrix(X):
-            raise ValueError(
-                f"X is one matrix, but the model has {len(self.schema_)} modalities: give a dict"
-            )
-        data = MultimodalData(
-            X, edges=edges, hyperedges=hyperedges, stored_links=self.graph_.links, schema=self.schema_
-        )
-        return data.match(self.schema_)
+        return embedding_by_id(self.embedding_.copy(), self.index_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole model to one file, atomically. :func:`hgmf.load` reads it."""
@@ -198,6 +179,7 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         }
         fitted = {name: getattr(self, name) for name in ("messages_", "beliefs_", "embedding_", "schema_")}
         settings = {"n_clusters": self.n_clusters, "random_state": seed}
+        parts["index"] = None if self.index_ is None else index_state(self.index_)
         storage.write(path, "model", {"estimator": self.kind, "settings": settings, "fitted": fitted} | parts)
 
     @classmethod
@@ -212,7 +194,7 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         model.assigner_ = Assigner.from_state(tree["assigner_"])
         model.findings_ = Findings.from_state(tree["findings_"])
         model.graph_ = HypernodeGraph.from_state(tree["graph_"])
-        model.ids_ = model.graph_.ids
+        model.ids_, model.index_ = model.graph_.ids, tree["index"] and index_from_state(tree["index"])
         return model
 
     def _check_count(self, samples: int) -> None:
@@ -231,15 +213,6 @@ class HGMFClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         steps = {name: stored[name].attach(links) for name, links in data.links.items() if name in stored}
         views = modality_views(self.preprocessing_.embed(data)) | link_views(steps, self.messages_)
         return self.assigner_.apply(views, len(data))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "schema_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags = dataclasses.replace(tags.input_tags, allow_nan=True, sparse=True, dict=True)
-        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
-        return tags
 
 
 def _featured(data: MultimodalData) -> MultimodalData:

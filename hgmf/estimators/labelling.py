@@ -34,7 +34,8 @@ class Labelling:
             beliefs = np.asarray(self.beliefs_)
             doubt = (beliefs * (1 - beliefs)).sum(axis=1) + 1e-9
             need = LEAST_NEED + (1 - LEAST_NEED) * doubt / doubt.max()
-        return graph.name_nodes(graph.cover(n, np.asarray(self.labelled_), need, allowed))
+        rows = graph.cover(n, np.asarray(self.labelled_), need, allowed)
+        return rows if self.index_ is None else self.index_[rows]
 
     def doubtful_labels(self: Any, n: int = 20) -> pd.DataFrame:
         """Returns the ``n`` given labels that are likeliest to be wrong, worst first, for one class a sample.
@@ -58,7 +59,7 @@ class Labelling:
             "other_probability": others.max(axis=1),
         }
         order = np.argsort(columns["probability"], kind="stable")
-        return pd.DataFrame(columns, graph.lookup.ids[rows]).iloc[order[:n]]
+        return pd.DataFrame(columns, rows if self.index_ is None else self.index_[rows]).iloc[order[:n]]
 
 
 def _graph(model: Any) -> HypernodeGraph:

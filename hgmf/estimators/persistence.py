@@ -50,7 +50,7 @@ class Persistent(Settings):
             "task": self.task_.state(),
             "results": vars(self.results_),
             "ids": None if self.ids_ is None else self.ids_.to_numpy(),
-            "index": None if self.index_ is None else _index_state(self.index_),
+            "index": None if self.index_ is None else index_state(self.index_),
             "fitted": {name: getattr(self, name) for name in FITTED},
             "model": self.model_.state(),
         }
@@ -64,7 +64,7 @@ class Persistent(Settings):
         estimator.settings_ = tree["settings"]
         estimator.task_, estimator.results_ = restore(TASKS, tree["task"]), Results(**tree["results"])
         estimator.ids_ = None if tree["ids"] is None else pd.Index(tree["ids"], name="id")
-        estimator.index_ = _index_from_state(tree["index"]) if tree.get("index") else estimator.ids_
+        estimator.index_ = index_from_state(tree["index"]) if tree.get("index") else estimator.ids_
         with isolated_torch(torch.device("cpu")):
             kind = MODELS[tree["model"]["kind"]]
             model = kind.from_state(tree["model"], shared_settings(estimator), estimator.task_)
@@ -89,7 +89,7 @@ def _parameters(saved: Mapping[str, Any], modalities: Any = None, **modules: Any
     return settings
 
 
-def _index_state(index: pd.Index) -> list[dict[str, Any]]:
+def index_state(index: pd.Index) -> list[dict[str, Any]]:
     """An index as plain data. Numbers and dates keep their type, and all else becomes text."""
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     return [
@@ -102,8 +102,8 @@ def _index_state(index: pd.Index) -> list[dict[str, Any]]:
     ]
 
 
-def _index_from_state(tree: list[dict[str, Any]]) -> pd.Index:
-    """Restores what :func:`_index_state` returned."""
+def index_from_state(tree: list[dict[str, Any]]) -> pd.Index:
+    """Restores what :func:`index_state` returned."""
     texts = [pd.Index(level["values"], name=level["name"]) for level in tree]
     levels = [text.astype(level["dtype"] or text.dtype) for text, level in zip(texts, tree)]
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hypergraph.embedding.spectrum import leading
+from hypergraph.embedding.spectrum import Spectrum, leading
 from hypergraph.embedding.view import View, Views, modality_views, standardise, unit_rows
 from hypergraph.relations import Links, Step
 from hypergraph.samples.modality import Modality
@@ -13,6 +13,8 @@ from hypergraph.samples.modality import Modality
 FEATURE_WIDTH, STRUCTURE_WIDTH = 64, 16
 STEPS, RESTART = 10, 0.1
 STRUCTURE_WEIGHT = 0.5
+STRUCTURE_MARGIN = 1.1
+PERMUTATIONS, LIKENESS_MARGIN = 20, 4.0
 
 
 def views_of(
@@ -27,15 +29,21 @@ def views_of(
 def _messages(links: Mapping[str, Links], views: Views, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Returns what each sample tells its neighbours in each relation.
 
-    That is its features after a personalised PageRank, and its place in the relation's own spectrum.
+    That is its features after a personalised PageRank, and its place in the relation's own spectrum. A
+    relation is left out if it neither joins similar samples nor has more structure than random links have.
     """
-    sent = {}
+    sent, features = {}, None
     for name, relation in links.items():
-        step = relation.step
-        if step.degree.any():
-            parts = [STRUCTURE_WEIGHT * _structure(step, rng)]
-            parts += [_diffused(step, _side_by_side(views, len(relation)))] if views else []
-            sent[name] = np.hstack(parts)
+        if not relation.step.degree.any():
+            continue
+        if views and features is None:
+            features = _side_by_side(views, len(relation))
+        values, vectors = _spectrum(relation.step, STRUCTURE_WIDTH, rng)
+        structured = values[1] > STRUCTURE_MARGIN * _spectrum(relation.shuffled(rng).step, 2, rng).values[1]
+        if structured or (features is not None and _joins_alike(relation.step, features, rng)):
+            places = unit_rows(vectors * values.clip(0) ** 2) * (relation.step.degree > 0)[:, None]
+            diffused = [] if features is None else [_diffused(relation.step, features)]
+            sent[name] = np.hstack([STRUCTURE_WEIGHT * places, *diffused])
     return sent
 
 
@@ -65,8 +73,16 @@ def _diffused(step: Step, start: np.ndarray) -> np.ndarray:
     return unit_rows(result)
 
 
-def _structure(step: Step, rng: np.random.Generator) -> np.ndarray:
+def _spectrum(step: Step, width: int, rng: np.random.Generator) -> Spectrum:
     """Raising every degree by the mean keeps small components and dangling chains from leading."""
-    operator = partial(step.diffuse, loop=float(step.degree.mean()))
-    values, vectors = leading(operator, len(step.degree), STRUCTURE_WIDTH, rng)
-    return unit_rows(vectors * values.clip(0) ** 2) * (step.degree > 0)[:, None]
+    return leading(partial(step.diffuse, loop=float(step.degree.mean())), len(step.degree), width, rng)
+
+
+def _joins_alike(step: Step, features: np.ndarray, rng: np.random.Generator) -> bool:
+    """Whether linked samples are more similar than they are when the features are dealt out at random."""
+
+    def likeness(values: np.ndarray) -> float:
+        return float(np.vdot(values, step.mean(values)))
+
+    by_chance = [likeness(rng.permutation(features)) for _ in range(PERMUTATIONS)]
+    return bool(likeness(features) > np.mean(by_chance) + LIKENESS_MARGIN * np.std(by_chance))

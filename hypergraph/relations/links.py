@@ -61,6 +61,17 @@ class Links:
             return replace(self, samples=ids)
         return replace(self, matrix=self.step.receive, samples=ids, ends=ids, numbering=0)
 
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        """Returns random links among the rows, in which samples and hyperedges keep about as many."""
+        is_edges = self.kind == "edges"
+        pairs = sp.triu(self.step.receive, format="coo") if is_edges else self.matrix.tocoo()
+        first, second = pairs.row, rng.permutation(pairs.col)
+        if is_edges:
+            first, second = np.split(rng.permutation(np.concatenate([pairs.row, pairs.col])), 2)
+        matrix = sp.csr_array((pairs.data * ~(is_edges & (first == second)), (first, second)), pairs.shape)
+        rows = pd.RangeIndex(len(self))
+        return replace(self, matrix=matrix, samples=rows, ends=rows if is_edges else self.ends)
+
     @cached_property
     def step(self) -> Step:
         """Passes values among the rows. Its ``receive`` is their adjacency or incidence matrix."""

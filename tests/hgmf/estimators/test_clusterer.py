@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hgmf
 from hgmf import HGMFClusterer
@@ -23,10 +24,13 @@ def blobs(sizes, seed=0, apart=1.5):
 @pytest.fixture(scope="module")
 def fitted():
     X, y = blobs([110, 80, 60, 50])
-    X = {
-        name: pd.DataFrame(x, [f"s{row:03}" for row in range(300)]).add_prefix(name) for name, x in X.items()
-    }
+    X = {name: pd.DataFrame(x, 1000 + np.arange(300)).add_prefix(name) for name, x in X.items()}
     return HGMFClusterer(random_state=0).fit({name: x[:240] for name, x in X.items()}), X, y
+
+
+@parametrize_with_checks([HGMFClusterer(2, random_state=0)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
 
 
 def test_it_finds_the_number_of_clusters_and_their_members(fitted):
@@ -44,7 +48,7 @@ def test_samples_are_assigned_alike_alone_in_a_batch_and_in_training(fitted):
     assert adjusted_rand_score(y, model.predict(X)) > 0.95
     pd.testing.assert_series_equal(model.predict(X)[:240], model.labels_)
     alone = model.transform({"b": X["b"].iloc[[270], ::-1]})
-    np.testing.assert_allclose(alone, model.transform(X).loc[["s270"]], atol=1e-5)
+    np.testing.assert_allclose(alone, model.transform(X).loc[[1270]], atol=1e-5)
 
 
 def test_patterns_mix_in_the_embedding(fitted):
@@ -114,6 +118,20 @@ def test_links_alone_give_clusters_and_place_new_samples(kind, tmp_path):
     assert adjusted_rand_score(y, model.labels_) > 0.9
     new = model.predict(np.full((2, 1), np.nan), **{kind: links[[0, 149]]})
     assert new.tolist() == model.labels_[[0, 149]].tolist()
+
+
+@pytest.mark.parametrize("kind", ["edges", "hyperedges"])
+def test_random_links_are_left_out_and_sparse_true_ones_are_not(kind):
+    X, y = blobs([100, 100], apart=1.0)
+    rng, order = np.random.default_rng(0), np.argsort(y)
+    links = {"noise": rng.integers(200, size=(2, 600)), "true": order.reshape(-1, 2).T}
+    if kind == "hyperedges":
+        links["true"] = np.stack([order, np.arange(200) // 2])
+    model = HGMFClusterer(2, random_state=0).fit(X, **{kind: links})
+    assert [line for line in model.summary() if "looks random" in line] == [
+        "The relation 'noise' looks random, and was not used."
+    ]
+    assert adjusted_rand_score(y, model.labels_) > 0.75
 
 
 def test_identical_samples_are_one_cluster():

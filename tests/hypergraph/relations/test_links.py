@@ -148,3 +148,12 @@ def test_a_graph_keeps_links_and_samples_with_no_modality(known, tmp_path):
     assert graph.edge_index[1].tolist() == graph.attach(X).edge_index[1].tolist() == list(range(known))
     np.testing.assert_allclose(dense(graph.links["knows"]), ADJACENCY)
     np.testing.assert_allclose(dense(graph.subgraph([1, 3]).links["knows"]), [[0, 3], [3, 0]])
+
+
+@pytest.mark.parametrize("kind", ["edges", "hyperedges"])
+def test_shuffled_links_keep_their_weight_and_lose_their_order(kind):
+    path = np.stack([np.arange(199), np.arange(1, 200)]) if kind == "edges" else np.arange(200) // [[1], [4]]
+    links = parse_links(200, **{kind: path})[kind]
+    shuffled = links.shuffled(np.random.default_rng(0))
+    assert shuffled.step.degree.sum() == pytest.approx(links.step.degree.sum(), rel=0.05)
+    assert (dense(shuffled) * dense(links) > 0).sum() < 0.1 * np.count_nonzero(dense(links))

@@ -151,7 +151,8 @@ def common_ids(listed: Mapping[str, pd.Index], owner: str, length: int) -> pd.In
         )
     if length != len(ids):
         raise ValueError(
-            f"{owner} has {length} rows but {name} has {len(ids)}: give ids, or fill absent samples with NaN"
+            f"{owner} has {length} rows but {name} has {len(ids)}: give ids, or fill absent samples with "
+            "NaN; in files, check header and samples_in_columns"
         )
     return ids
 

@@ -54,10 +54,10 @@ def find_files(path: Path, options: Options, notes: list[str]) -> list[File]:
         return [_file(path, options)]
     named = [path / file for file in options.files if options.schema is None or (path / file).exists()]
     files, skipped = _list(path, named, options)
-    for inner in sorted(path.iterdir()):
-        if inner.is_dir() and (split := SPLITS.get(inner.name.lower())):
-            own, others = _list(inner, [], options)
-            files += [File(file.path, take_split(file.name)[0], split) for file in own]
+    for inner in (inner for inner in sorted(path.iterdir()) if f"{inner.name}/" in skipped):
+        parts, others = _parts_in(inner, options)
+        if parts and not matching([inner.name], options.ignore):
+            files += parts
             skipped.remove(f"{inner.name}/")
             skipped += [f"{inner.name}/{name}" for name in others]
     if not files:
@@ -67,6 +67,16 @@ def find_files(path: Path, options: Options, notes: list[str]) -> list[File]:
     files = _with_splits(files, options)
     check_limit(len({file.name for file in files if file.holds == "modality"}), MAX_MODALITIES, "modalities")
     return files
+
+
+def _parts_in(folder: Path, options: Options) -> tuple[list[File], list[str]]:
+    """Return the files of a subfolder, as in train/rna.csv or rna/train.csv, and the names of the others."""
+    if split := SPLITS.get(folder.name.lower()):
+        files, others = _list(folder, [], options)
+        return [File(file.path, take_split(file.name)[0], split) for file in files], others
+    splits = {path: SPLITS.get(split_name(path)[0].lower()) for path in sorted(folder.iterdir())}
+    parts = [File(path, folder.name, split) for path, split in splits.items() if split and _is_data(path)]
+    return parts, [path.name for path, split in splits.items() if not split]
 
 
 def _file(path: Path, options: Options) -> File:

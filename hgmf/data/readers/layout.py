@@ -1,6 +1,7 @@
 """Work out from its first rows how a text file holds its table."""
 
 import csv
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -184,7 +185,8 @@ def _is_numbering(first: list[str], body: Rows, options: Options) -> bool:
         return True
     runs = counts[:2] == [0, 1] and all(count in (0, last + 1) for last, count in zip(counts, counts[1:]))
     numbers = (to_number(cell, options.decimal or ".") or 0 for row in body for cell in row[:3])
-    return runs and any(number % 1 > 0 for number in numbers)
+    largest = len(counts) if counts[:3] == [0, 1, 2] and counts.count(0) == 2 else math.inf
+    return runs and any(number % 1 > 0 or abs(number) > largest for number in numbers)
 
 
 def _column_names(first: list[str], body: Rows) -> list[str]:

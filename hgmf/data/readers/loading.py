@@ -83,7 +83,7 @@ def _load(file: File, options: Options) -> list[Table]:
             table.frame.columns, table.holds = pd.Index([LISTED_ROLES[file.name.lower()]]), "annotations"
         if file.split:
             table.splits = np.full(len(table), file.split, dtype=object)
-        if file.split and file.path.parent.name.lower() in SPLITS:
+        if file.split and (file.path.parent.name.lower() in SPLITS or file.path.parent.name == file.name):
             table.source = f"{file.path.parent.name}/{table.source}"
     return tables
 

@@ -26,7 +26,7 @@ def read_matlab(path: Path, name: str, holds: Holds, options: Options) -> list[T
     """Read a cell array of views, or one matrix per view, with labels and a record of which are present."""
     notes: list[str] = []
     tables = variable_tables(
-        path, _load(path), options, lambda found: _find(found, options, notes), first_row=1
+        path, name, _load(path), options, lambda found: _find(found, options, notes), first_row=1
     )
     for note in notes:
         tables[0].note(note)

@@ -34,7 +34,7 @@ def read_matrix(path: Path, name: str, holds: Holds, options: Options) -> list[T
             with matrix as archive:
                 matrix = sparse.load_npz(path) if {"format", "shape"} <= set(archive) else dict(archive)
     if isinstance(matrix, dict):
-        return _archive_tables(path, matrix, options)
+        return _archive_tables(path, name, matrix, options)
     if holds not in ("modality", "modalities"):
         cells = matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
         frame = pd.DataFrame(cells.T if holds != "labels" and len(cells) == 2 else cells)
@@ -94,14 +94,16 @@ def read_annotated(path: Path, name: str, holds: Holds, options: Options) -> lis
     return tables
 
 
-def _archive_tables(path: Path, arrays: Variables, options: Options) -> list[Table]:
+def _archive_tables(path: Path, name: str, arrays: Variables, options: Options) -> list[Table]:
     arrays = {key: value.astype(str) if value.dtype.kind == "S" else value for key, value in arrays.items()}
     links = {key: match for key in arrays if (match := LINK_NAME.fullmatch(key))}
     indexes = {key: arrays.pop(key) for key in links}
     for key, names in [("split", SPLIT_ORDER), ("domain", arrays.pop("domain_names", None))]:
         if key in arrays and names is not None:
             arrays[key] = _decode(arrays[key], names, key)
-    tables = variable_tables(path, arrays, options, lambda variables: _find(variables, options), first_row=0)
+    tables = variable_tables(
+        path, name, arrays, options, lambda variables: _find(variables, options), first_row=0
+    )
     ids = arrays.get(options.id or "ids", arrays.get("id"))
     for key, index in indexes.items():
         kind: Any = links[key][1].lower()

@@ -29,6 +29,7 @@ from hypergraph.samples.alignment import is_default_index
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS, _PARQUET, _JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 STRUCTURED = (*_PARQUET, *_JSON, ".arff")
+_OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xls", ".h5", ".rds", ".rdata", ".pkl", ".pt", ".sav", ".dta")
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)\s+(\S+)""", re.I)
 
 
@@ -63,6 +64,8 @@ def read_tables(
             parse = _read_parquet if suffix in _PARQUET else _read_json if suffix in _JSON else _read_arff
             yield from (table(frame, options) for frame in parse(path, options, rows))
             return
+        if suffix in _OTHER_FORMATS:
+            raise ValueError(f"{suffix} files are not read: unpack it, or export it as CSV, Parquet or .h5ad")
         if suffix in WORKBOOKS:
             options = replace(options, delimiter=",")
         file = (

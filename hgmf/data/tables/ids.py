@@ -82,7 +82,8 @@ def _backs(other: Key, key: Key) -> bool:
     if Rank.ROW_NUMBERS in (surer, weaker) or (surer >= Rank.OTHER and weaker == Rank.ACROSS):
         return False
     if surer == Rank.OTHER and key.numeric and key.column != other.column:
-        return False
+        reordered = key.leading and other.leading and not key.ids.equals(other.ids)
+        return reordered and _overlap(key, other)
     return _overlap(key, other) and not (surer == Rank.OTHER and key.repeats and other.repeats)
 
 

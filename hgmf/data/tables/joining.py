@@ -73,6 +73,8 @@ def join_tables(tables: list[Table], options: Options, linked: bool, files: Sequ
     index = pd.RangeIndex(len(rows)) if ids is None else ids
     y = None if y is None else y.reindex(rows).set_axis(index)
     roles = pd.DataFrame({role: values.reindex(rows) for role, values in meta.items()}, rows).set_axis(index)
+    if y is not None and any(table.splits is not None for table in tables):
+        _hold_out_the_rest(roles, y, notes)
     notes = list(dict.fromkeys(chain(*(table.notes for table in tables), notes)))
     return Samples(modalities, ids, y, roles, notes, _lasting(tables, options))
 
@@ -214,6 +216,15 @@ def _with_data(ids: pd.Index | None, own_ids: dict[str, pd.Index], notes: list[s
     if not found.all():
         notes.append(f"left out {(~found).sum():,} listed ids with no data: {name_some(ids[~found])}")
     return ids[found]
+
+
+def _hold_out_the_rest(meta: pd.DataFrame, y: Labels, notes: list[str]) -> None:
+    """Where files list the training samples and no test samples, the other labelled ones are those."""
+    listed = set(meta["split"].dropna())
+    rest = meta["split"].isna() & pd.DataFrame(y).notna().any(axis=1)
+    if "train" in listed and "test" not in listed and rest.any():
+        meta.loc[rest, "split"] = "test"
+        notes.append(f"{rest.sum():,} labelled samples are in no file for training, and so are for testing")
 
 
 def _lasting(tables: list[Table], options: Options) -> dict[str, Any]:

@@ -25,6 +25,7 @@ _COMMON_GENES = ["A1BG", "ACTB", "AKT1", "BRCA1", "EGFR", "GAPDH", "KRAS", "MYC"
 _ACCESSION = re.compile(r"(TCGA|GTEX|TARGET)[-.].*|(GSM|[SED]RR)\d+|.*\.bam")
 _MUTATED_SAMPLE = "tumorsamplebarcode"
 _MOSTLY = 0.7
+_FEWEST_NUMBERED_ROWS = 20  # in fewer, two frames may have the same numbers by chance
 _SEARCHED_COLUMNS, _SEARCHED_ROWS = 50, 100
 
 
@@ -43,11 +44,15 @@ class Rank(IntEnum):
 
 @dataclass(eq=False)
 class Key:
-    """One reading of a table's ids: a column, its ``INDEX``, or its ``HEADER``."""
+    """One reading of a table's ids: a column, its ``INDEX``, or its ``HEADER``.
+
+    A file's first column, row numbers aside, is ``leading``.
+    """
 
     column: Any
     ids: pd.Index
     rank: Rank
+    leading: bool = False
 
     @cached_property
     def distinct(self) -> pd.Index:
@@ -123,9 +128,12 @@ def _row_keys(table: Table, alone: bool) -> list[Key]:
     taken = {*table.label_columns(), options.split, options.domain, options.step, options.id}
     ranks = _ranked_columns(table)
     taken.update(table.asked_features(list(ranks)))
+    first = next((column for column in columns if ranks.get(column) != Rank.ROW_NUMBERS), None)
     for column, rank in ranks.items():
         if column not in taken and not (alone and rank == Rank.OTHER):
-            keys.append(Key(column, as_ids(frame[column]), rank))
+            keys.append(
+                Key(column, as_ids(frame[column]), rank, leading=bool(table.folder) and column == first)
+            )
     return keys
 
 
@@ -136,7 +144,9 @@ def _ranked_columns(table: Table) -> dict[str, Rank]:
     leading = True
     for column in columns[:_SEARCHED_COLUMNS]:
         if column not in ranks and (words := _first_words(frame[column])):
-            rank = (leading and _leading_rank(table, column, words)) or _other_rank(column, words, leading)
+            rank = (leading and _leading_rank(table, column, words)) or _other_rank(
+                table, column, words, leading
+            )
             ranks |= {column: rank} if rank else {}
         leading = ranks.get(column) == Rank.ROW_NUMBERS and leading
     return ranks
@@ -176,13 +186,16 @@ def _leading_rank(table: Table, column: str, words: list[str]) -> Rank | None:
     return Rank.FIRST if named or numbering or tags else None
 
 
-def _other_rank(column: str, words: list[str], leading: bool) -> Rank | None:
+def _other_rank(table: Table, column: str, words: list[str], leading: bool) -> Rank | None:
     """Words may be ids wherever they stand, and so may whole numbers that are distinct or come first."""
     if _is_prose(column, words):
         return None
     if not all(map(looks_numeric, words)):
         named = plain(column) == "sample" and all(re.search(r"\d", word) for word in words)
         return Rank.SAMPLE if named else Rank.OTHER
+    doubtful = len(table) < _FEWEST_NUMBERED_ROWS or table.frame[column].dtype.kind == "f"
+    if table.frame.shape[1] == 1 or (table.folder is None and doubtful):
+        return None
     whole = all(word.isdigit() for word in words)
     return Rank.OTHER if whole and (leading or len(set(words)) == len(words)) else None
 

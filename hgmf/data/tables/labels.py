@@ -73,7 +73,8 @@ def _remaining_columns(table: Table) -> list:
         return rest
     if len(rest) > 1 and options.schema is None:
         raise ValueError(f"which of {name_some(rest)} is the label? Set label to one or more of them")
-    if len(rest) == 1 and table.frame[rest[0]].eq(rest[0]).any() and options.header is None:
+    guessed = len(rest) == 1 and options.header is None and rest != ["0"]  # pandas' name for a Series
+    if guessed and table.frame[rest[0]].eq(rest[0]).any():
         raise ValueError(f"the first row looks like data, since {rest[0]!r} is a label too; set header")
     return rest if len(rest) == 1 else []
 
@@ -132,7 +133,7 @@ def _take_copies(table: Table, y: pd.DataFrame) -> list[str]:
     """Remove a file's columns that are named as the labels are, or as labels such as ``label_2``."""
     if not (table.folder and table.has_features and table.header):
         return []
-    spelt = {name.casefold() for name in y.columns if isinstance(name, str)}
+    spelt = {name.casefold() for name in y.columns if isinstance(name, str) and not name.isdecimal()}
     alike = [column for column in table.columns if column.casefold() in spelt or _LABEL_LIKE.match(column)]
     copies = [column for column in alike if not table.asked_features([column])]
     table.drop(copies)

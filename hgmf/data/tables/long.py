@@ -1,5 +1,6 @@
 """Unfold tables with several rows per sample: a row per cell, per time step, or per event of a study."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_values, as_words, holds_objects
 from hgmf.data.tables.names import FEATURE_NAMES, find_column
 from hgmf.data.tables.roles import role_columns
-from hgmf.data.tables.steps import VISIT_NAMES, find_steps, unfold_steps
+from hgmf.data.tables.steps import find_steps, is_clock, unfold_steps
 from hgmf.data.tables.table import Table
 
 _FEATURES = (*FEATURE_NAMES, "variable", "parameter", "analyte", "marker", "measure", "test", "itemid")
@@ -54,7 +55,7 @@ def rows_are_samples(
     if _named_cells(table) and not label_per_row:
         return False
     if steps:
-        visits = subject and not once and find_column(steps, VISIT_NAMES) is not None
+        visits = subject and not once and not is_clock(steps)
         return label_per_row or visits or steps[0] in options.fitted_columns("vector", "table")
     if once:
         return subject and ids.nunique() <= _MOSTLY_DISTINCT * len(ids)
@@ -112,11 +113,14 @@ def _named_cells(table: Table) -> Cells | None:
 
 
 def _unnamed_cells(table: Table, roles: list) -> Cells | None:
-    """Beside ids that mostly repeat, a column of words and then one of numbers are features and values."""
+    """Beside ids that mostly repeat, one or two columns of words and one of numbers hold cells."""
     columns = [column for column in table.frame if column not in roles]
-    kinds = "".join(table.frame[column].dtype.kind for column in columns[:3])
-    repeats = table.frame.index.nunique() <= _MOSTLY_DISTINCT * len(table)
-    return Cells(*columns) if kinds in ("Of", "Oi") and repeats else None
+    kinds = "".join(table.frame[column].dtype.kind for column in columns[:4])
+    if not re.fullmatch("OO?[fi]", kinds) or table.frame.index.nunique() > _MOSTLY_DISTINCT * len(table):
+        return None
+    *words, value = columns
+    *view, feature = sorted(words, key=lambda column: table.frame[column].nunique())
+    return Cells(feature, value, *view)
 
 
 def _settle_types(table: Table, columns: list, roles: list) -> None:

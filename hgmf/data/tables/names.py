@@ -17,7 +17,7 @@ META_ROLES = ("split", "group", "domain")
 SPLITS = {
     **dict.fromkeys(["train", "training", "tr"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing", "te", "holdout"], "test"),
+    **dict.fromkeys(["test", "testing", "te", "holdout", "heldout"], "test"),
 }
 SPLIT_ORDER = ("train", "validation", "test")
 _WORD_BREAK = re.compile(r"([_.\- ]|(?<=[a-z\d])(?=[A-Z])|(?<=^[XYxy])(?=[Tt]rain|[Tt]est|[Vv]al))")

@@ -12,6 +12,7 @@ from hgmf.data.tables.table import Table, names_individuals
 from hypergraph.samples.alignment import SAMPLE_ID_NAMES, plain
 
 _SPLIT_FLAGS = [flag for word in SPLITS for flag in (f"is{word}", f"{word}set", f"{word}mask")]
+_SPLIT_NAMES = ("set", "subset", "dataset", "partition", "fold", "usage")
 _MOST_SPLIT_WORDS = 10
 
 
@@ -68,8 +69,8 @@ def _find_split(table: Table, free: list[str]) -> str | None:
     for column in filter(wordy.__contains__, free):
         cells = table.frame[column]
         words = [] if holds_objects(cells) else cells.dropna().unique()[:_MOST_SPLIT_WORDS]
-        splits = {SPLITS.get(str(word).strip().lower()) for word in words} - {None}
-        if "train" in splits and len(splits) > 1:
+        splits = {SPLITS.get(plain(str(word))) for word in words} - {None}
+        if ("train" in splits and len(splits) > 1) or (splits and plain(column) in _SPLIT_NAMES):
             return column
     flags = find_columns(free, _SPLIT_FLAGS + ([] if table.has_features else ["train", "test"]))
     return next((flag for flag in flags if as_words(table.frame[flag], table.options).nunique() <= 2), None)
@@ -98,7 +99,7 @@ def _as_splits(words: pd.Series) -> pd.Series:
     if flagged:
         spellings |= dict.fromkeys(["1", "true", "yes"], flagged)
         spellings |= dict.fromkeys(["0", "false", "no"], "test" if flagged == "train" else "train")
-    splits = words.str.lower().map(spellings).astype(object)
+    splits = words.map(lambda word: spellings.get(plain(word)), na_action="ignore").astype(object)
     if len(unknown := words[splits.isna() & words.notna()].unique()):
         raise ValueError(
             f"the split column {words.name!r} has {name_some(unknown)}: "

@@ -42,7 +42,8 @@ def _stack(parts: list[Table]) -> Table:
         sample = frame.index[frame.index.duplicated()][0]
         sources = " and ".join(part.source for part in parts if sample in part.frame.index)
         raise ValueError(
-            f"id {sample!r} is in {sources}: a sample belongs to one split; if ids restart, set id to ''"
+            f"id {sample!r} is in {sources}: a sample belongs to one split; if the column only numbers each "
+            "file's rows, set id to '' and ignore it"
         )
     names = dict.fromkeys(name for part in parts for name in part.arrays)
     return replace(

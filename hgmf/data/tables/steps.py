@@ -1,5 +1,7 @@
 """Rows that are the steps of a sample: times make a sequence, and named events a modality each."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -15,20 +17,29 @@ from hypergraph.samples.conversion import to_modality
 _REDCAP = ("redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance")
 _UNITS = ("hour", "hours", "minute", "minutes", "second", "seconds", "timems")
 _CLOCKS = ("time", "times", "timestamp", "datetime", "charttime", "t", "step", "timestep", "frame", *_UNITS)
-# A subject's visits are as often samples of their own.
-VISIT_NAMES = ("date", "day", "days", "week", "month", "year", "visit", "visitdate", "timepoint", "cycle")
+# These words, in one of the first columns, also mark steps; but a subject's visits are as often samples.
+_TIME_WORDS = {"time", "timestamp", "timepoint", "elapsed", "date", "day", "days", "week", "month", "year"}
+_TIME_WORDS |= {"visit", "cycle", *_UNITS}
+_FIRST_COLUMNS = 4
 
 
 def find_steps(table: Table) -> list[str]:
     """Return the columns that order or name the rows of one sample."""
     columns, step = table.columns, table.options.step
-    if step in columns or (step and "step" not in table.options.in_training):
-        return [step] if step in columns else []
-    if redcap := find_columns(columns, _REDCAP):
+    redcap = find_columns(columns, _REDCAP)
+    if redcap and step in (None, *redcap):
         return redcap
-    named = find_columns(columns, (*_CLOCKS, *VISIT_NAMES))
+    if step in columns or (step and table.options.is_given("step")):
+        return [step] if step in columns else []
+    worded = [c for c in columns[:_FIRST_COLUMNS] if _TIME_WORDS.intersection(re.split(r"[\W_]", c.lower()))]
+    named = [*find_columns(columns, _CLOCKS), *find_columns(columns, sorted(_TIME_WORDS)), *worded]
     outcomes = [*table.label_columns(), *dict(find_survival(table.frame))] if named else []
     return [column for column in named if column not in outcomes][:1]
+
+
+def is_clock(steps: list[str]) -> bool:
+    """Whether the steps are surely parts of one sample, as times and events are and visits may not be."""
+    return find_column(steps, (*_CLOCKS, *_REDCAP)) is not None
 
 
 def unfold_steps(

@@ -92,7 +92,8 @@ class Table:
         columns = self.columns
         if asked := self.options.targets:
             named = (self._last_column() if name == "-1" else name for name in asked)
-            return [name for name in named if name in columns]
+            fitted = self.options.fitted_columns("vector", "table")
+            return [name for name in named if name in columns and name not in fitted]
         if not self.names_roles:
             return []
         beside_x = find_column(columns, ["x"]) is not None  # then "y" is a coordinate

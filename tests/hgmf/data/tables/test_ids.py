@@ -42,6 +42,11 @@ def test_row_numbers_join_only_where_there_are_no_other_ids(load):
     assert data.y.to_dict() == {"1": "a", "2": "b"} and data.modalities["a"].take()[0, 0] == 1.5
 
 
+def test_numbers_that_lead_both_tables_come_before_row_numbers(load):
+    data = load({"a": ",rat,u\n0,13,3\n1,12,2\n2,11,1\n", "labels": ",key,label\n0,11,1\n1,12,2\n2,13,3\n"})
+    assert data.modalities["a"].take().tolist() == [[1], [2], [3]]
+
+
 def test_two_readings_that_join_differently_are_both_named(folder):
     path = folder(a="id,mouse,u\n1,m3,3\n2,m2,2\n3,m1,1\n", labels="id,mouse,label\n1,m1,1\n2,m2,2\n3,m3,3\n")
     with pytest.raises(ValueError, match="one way by 'id' and another way by 'mouse'; set id"):
@@ -90,3 +95,8 @@ def test_a_table_of_patients_reaches_their_samples(load):
     assert data.modalities["patients"].take().ravel().tolist() == [41, 52, 41]
     assert data.modalities["mutations"].take().tolist() == [[2, 0], [0, 1]]
     assert data.meta["group"].tolist() == ["P1", "P2", "P1"]
+
+
+def test_frames_that_pandas_wrote_without_names_keep_every_column(load):
+    data = load({"a": ",0,1,2\n0,0.5,1.5,2.5\n1,3.5,4.5,5.5\n", "labels": ",0\n0,1\n1,0\n"})
+    assert data.modalities["a"].width == 3 and data.y.tolist() == [1, 0]

@@ -25,6 +25,9 @@ def check_split(data):
         {"a": X, "labels": "id,label,is_train\nS1,a,1\nS2,b,1\nS3,a,0\n"},
         {"a": X, "labels": LABELS, "splits": "id,fold\nS3,test\nS2,train\nS1,train\n"},
         {"a": X, "labels": LABELS, "train.txt": "S1\nS2\n", "test.txt": "S3\n"},
+        {"a": X, "labels": LABELS, "train.txt": "S1\nS2\n"},
+        {"a": X, "labels": "id,label,subset\nS1,a,\nS2,b,\nS3,a,held-out\n"},
+        {"a/train": "id,u\nS1,1\nS2,2\n", "a/test": "id,u\nS3,3\n", "labels": LABELS},
         {"a": X, "labels": LABELS, "test_ids": "id\nS3\n"},
         {"train/a": "id,u,label\nS1,1,a\nS2,2,b\n", "test/a": "id,u,label\nS3,3,a\n"},
         {"train": ",u,label\n0,1,a\n1,2,b\n", "test": ",u,label\n0,3,a\n"},
@@ -51,6 +54,15 @@ def test_a_split_is_kept_however_variables_store_it(tmp_path, suffix, form):
             variables[key] = np.fromiter([variables[key]], dtype=object)
     np.savez(path, **variables) if suffix == "npz" else io.savemat(path, variables)
     check_split(read(path))
+
+
+def test_archives_may_list_a_splits_ids_or_hold_a_split_each(tmp_path):
+    x, y = np.arange(1.0, 4)[:, None], np.array([1, 2, 1])
+    np.savez(tmp_path / "a.npz", x_a=x, y=y, ids=list("pqr"), test_ids=["r"])
+    check_split(read(tmp_path / "a.npz"))
+    np.savez(tmp_path / "train.npz", x_a=x[:2], y=y[:2])
+    np.savez(tmp_path / "test.npz", x_a=x[2:], y=y[2:])
+    check_split(read(tmp_path, ignore="a.npz"))
 
 
 def test_a_sample_in_two_splits_is_refused(folder):

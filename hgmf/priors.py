@@ -69,8 +69,20 @@ class Priors:
     leaf_size: float = 0.12
     tried_columns: float = 0.2
 
+    link_share: float = 4.0
+    link_terms: tuple[float, float] = (2.0, 0.1)
+    link_own_weight: float = 0.2
+    link_damping: float = 0.8
+    link_loop: float = 0.5
+    link_penalty: float = 2.0
+    link_self_training_penalty: float = 5.0
+    link_label_damping: float = 0.9
+    link_label_floor: float = 0.2
+    link_gates: tuple[float, ...] = (0.05, 0.0, 0.05, 0.0)
+
     tolerated_shift: float = 0.18
     tolerated_novelty: float = 0.05
+    max_correction: float = 2.0
     rounds: int = 3
     self_training: tuple[float, float] | None = (0.2, 0.9)
     self_training_penalty: float = 0.3

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hgmf.core.neighbourhood import Neighbourhood
+from hgmf.core.links import Reach
+from hgmf.core.neighbourhood import Edges, Neighbourhood, StoredNodes
 from hgmf.core.random_walk import Step
 from hgmf.nn.conv.mbgat_conv import MBGATConv
 from hgmf.nn.conv.terms import AttentionWeights
@@ -76,6 +78,26 @@ class Messages(NamedTuple):
         )
 
     @classmethod
+    def linked(cls, reach: Reach, sent: Tensor, features: tuple[Tensor, Tensor], present: Tensor) -> Self:
+        """The same along one of the user's relations. Each link has a source of its own, and no pattern."""
+        target, _, weight, _ = (torch.from_numpy(part).to(sent.device) for part in reach.pairs())
+        target, weight, channels = target.long(), weight.to(sent), (sent.shape[1] - 1) // NUM_VOTES
+        edge_index = torch.stack([torch.arange(len(target), device=sent.device), target])
+        near, far = reach.received(sent).tensor_split([2 * channels + 1], 1)
+        edge_attr = sent.new_zeros(len(target), 6 + present.shape[1])
+        edge_attr[:, 2] = sent.new_tensor(reach.sizes()).log1p()
+        edge_attr[:, -2] = (reach.received(features[0]) - features[1][target]).square().sum(1).log1p()
+        return cls(
+            near,
+            Step.along(edge_index, weight, len(present)).mean(far),
+            edge_index,
+            (torch.zeros_like(target), 1 + torch.arange(len(present), device=sent.device)),
+            F.pad(present.to(sent), (0, 0, 1, 0)),
+            edge_attr,
+            weight,
+        )
+
+    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Several such graphs side by side."""
         nodes, types, shifted = parts[0].edge_index.new_zeros(2, 1), 0, []
@@ -87,6 +109,31 @@ class Messages(NamedTuple):
         near, far, _, _, *attributes = zip(*parts)
         ends = source_type, target_type
         return cls(torch.cat(near), torch.cat(far), edge_index, ends, *map(torch.cat, attributes))
+
+
+def collect(
+    stored: StoredNodes,
+    edges: Edges,
+    sent: Tensor,
+    features: tuple[Tensor, Tensor],
+    present: Tensor,
+    reliability: Tensor | None,
+) -> tuple[list[Messages], Tensor]:
+    """The messages to some targets from their neighbours and along each relation, and the support of each.
+
+    Args:
+        stored: The stored nodes.
+        edges: What joins them to the targets.
+        sent: What they send to neighbours and along each relation, ``[relations + 1, N, width]``.
+        features: See :meth:`Messages.along`.
+        present: The targets' modalities.
+        reliability: The targets' reliability.
+    """
+    around = Neighbourhood.gather(stored, edges, len(present), reliability)
+    messages = [Messages.along(around, stored.graph, sent[0], features, present)]
+    messages += [Messages.linked(reach, own, features, present) for reach, own in zip(edges.links, sent[1:])]
+    support = [around.support, *(reach.support().to(around.support) for reach in edges.links)]
+    return messages, torch.stack(support, 1)
 
 
 class NeighbourAttention(nn.Module):
@@ -136,3 +183,14 @@ class NeighbourAttention(nn.Module):
         mean, attention = result if return_attention_weights else (result, None)
         beliefs, _, features = mean.tensor_split([self.channels, self.channels + 1], 1)
         return torch.cat([beliefs, features, messages.far], 1).unflatten(1, (NUM_VOTES, -1)), attention
+
+
+class RelationAttention(nn.ModuleList):
+    """A :class:`NeighbourAttention` for the k-NN neighbours, and one for each of the user's relations."""
+
+    def forward(
+        self, messages: Sequence[Messages], return_attention_weights: bool = False
+    ) -> tuple[Tensor, list[AttentionWeights | None]]:
+        """What each target hears in each relation that has messages, ``[rows, votes, channels]``."""
+        heard, weights = zip(*(layer(own, return_attention_weights) for layer, own in zip(self, messages)))
+        return torch.cat(heard, 1), list(weights)

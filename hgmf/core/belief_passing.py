@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from hgmf.core.attention import NUM_VOTES, Messages, NeighbourAttention
+from hgmf.core.attention import NUM_VOTES, Messages, RelationAttention, collect
 from hgmf.core.core import TrainingGraph, product
 from hgmf.core.features import FeatureMap
 from hgmf.core.intercept import fit_intercept
 from hgmf.core.layer import LayerWeights, weighed
-from hgmf.core.neighbourhood import Edges, Neighbourhood, StoredNodes, hubness
+from hgmf.core.links import LinkWalk
+from hgmf.core.neighbourhood import Edges, StoredNodes, hubness
 from hgmf.core.posterior import LayerPosterior
 from hgmf.core.random_walk import CHUNK_CELLS, Walk
 from hgmf.core.tuning import SCHEDULE, LayerBatch, LayerObjective
@@ -85,7 +86,8 @@ class BeliefPassing:
             if training.priors.self_training:
                 self.evidence[:, :, 1] = self._weighed([fit.refit(beliefs) for fit in training.sources])
             if graph:
-                votes, support = self._send(beliefs), torch.stack([walk.support for walk in self.walks])
+                votes = self._send(beliefs)
+                support = torch.stack([torch.stack([walk.support for walk in own], 1) for own in self.walks])
 
         self.posterior = self._posterior(self.start)
         batches = [
@@ -103,9 +105,9 @@ class BeliefPassing:
         self.heard = torch.zeros_like(self.own)
         if votes is not None and support is not None:
             self.heard = torch.cat([w.graph(*parts) for w, *parts in zip(each, votes, support)])
-        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes)
+        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes, training.priors.max_correction)
 
-    def attend(self, attention: NeighbourAttention) -> None:
+    def attend(self, attention: RelationAttention) -> None:
         """Learns the attention of this round's layer, and scores the last episode by it."""
         training, episodes = self.training, self.episodes
         posterior = self._posterior({name: z[-1:] for name, z in self.posterior.z.items()})
@@ -115,7 +117,7 @@ class BeliefPassing:
             folds = episodes.fold[rows]
             parts = [self._messages(e, rows[folds == e]) for e in folds.unique().tolist()]
             support = torch.cat([part[1] for part in parts])
-            messages = Messages.joined([part[0] for part in parts])
+            messages = [Messages.joined(relation) for relation in zip(*(part[0] for part in parts))]
             batches.append(LayerBatch(rows, self.evidence[folds, rows], messages, support))
         self._tune("attention", posterior, batches, attention)
 
@@ -127,26 +129,25 @@ class BeliefPassing:
             self.heard[-1, rows] = weights.graph(
                 training.task.vote(attention(messages)[0], episodes.mean), support
             )[0]
-        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes)
+        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes, training.priors.max_correction)
 
     def _send(self, beliefs: Tensor) -> Tensor:
         """Sets ``sent``, and returns the votes by the prior attention, ``[episodes, N, votes, channels]``."""
         episodes, (short, long) = self.episodes, self.training.priors.walk_lengths
-        sent, heard = [], []
-        for e, walk in enumerate(self.walks):
-            walkable = episodes.fold != e
-            near = walk.mean(
-                beliefs[e] * walkable[:, None] / walkable.float().mean().clamp(min=0.1), short - 1
-            )
-            far = walk.mean(near, long - short)
-            sent.append(
-                torch.cat([beliefs[e], episodes.visible[e, :, None], self.projected[e], near, far], 1)
-            )
-            heard.append(walk.mean(torch.cat([beliefs[e], self.projected[e], near, far], 1)))
-        self.sent = torch.stack(sent)
-        return self.training.task.vote(torch.stack(heard).unflatten(2, (NUM_VOTES, -1)), episodes.mean)
+        size, channels = episodes.target.shape
+        self.sent = beliefs.new_empty(len(beliefs), len(self.walks[0]), size, NUM_VOTES * channels + 1)
+        heard = beliefs.new_empty(len(beliefs), size, len(self.walks[0]), NUM_VOTES * channels)
+        for e, walks in enumerate(self.walks):
+            walkable = (episodes.fold != e).float()
+            start = beliefs[e] * (walkable / walkable.mean().clamp(min=0.1))[:, None]
+            for r, walk in enumerate(walks):
+                near = walk.mean(start, short - 1)
+                rest = torch.cat([self.projected[e], near, walk.mean(near, long - short)], 1)
+                self.sent[e, r] = torch.cat([beliefs[e], episodes.visible[e, :, None], rest], 1)
+                heard[e, :, r] = walk.mean(torch.cat([beliefs[e], rest], 1))
+        return self.training.task.vote(heard.view(len(beliefs), size, -1, channels), episodes.mean)
 
-    def _messages(self, episode: int, rows: Tensor) -> tuple[Messages, Tensor]:
+    def _messages(self, episode: int, rows: Tensor) -> tuple[list[Messages], Tensor]:
         """The messages to some nodes in an episode, and their support."""
         assert self.sent is not None
         stored, features, reliability = (
@@ -154,10 +155,10 @@ class BeliefPassing:
             self.features[episode],
             self.training.reliability,
         )
-        own = None if reliability is None else reliability[rows]
-        around = Neighbourhood.gather(stored, Edges.into(stored.graph, rows), len(rows), own)
-        ends, present = (features, features[rows]), self.training.present[rows]
-        return Messages.along(around, stored.graph, self.sent[episode], ends, present), around.support
+        own = self.training.present[rows], None if reliability is None else reliability[rows]
+        return collect(
+            stored, Edges.into(stored.graph, rows), self.sent[episode], (features, features[rows]), *own
+        )
 
     def _posterior(self, start: dict[str, Tensor]) -> LayerPosterior:
         """This round's prior, which follows from the shape of the data."""
@@ -174,6 +175,9 @@ class BeliefPassing:
             class_size = float(training.present.sum()) / training.present.shape[1] / training.task.num_classes
             roomy = min(1, class_size / (2 * training.graphs[0].k)) ** 2
             gates = gates.new_tensor(priors.small_class_gates).lerp(gates, roomy)
+            gates = torch.cat(
+                [gates, gates.new_tensor(priors.link_gates).repeat(len(training.graphs[0].links))]
+            )
 
         terms = LayerPosterior(training, shares, gates, 1.0)().terms[0]
         unseen = self.evidence[0, ~episodes.visible[0] & episodes.pool]
@@ -185,15 +189,15 @@ class BeliefPassing:
         phase: str,
         posterior: LayerPosterior,
         batches: list[LayerBatch],
-        attention: NeighbourAttention | None = None,
+        attention: RelationAttention | None = None,
     ) -> None:
         if batches:
             self.training.trainer.run(
                 phase, LayerObjective(posterior, self.training, batches, attention), SCHEDULE
             )
 
-    def _walks(self) -> tuple[list[StoredNodes], list[Walk]]:
-        """Each episode's stored nodes and walk. Episodes that share a graph share those too."""
+    def _walks(self) -> tuple[list[StoredNodes], list[list[Walk | LinkWalk]]]:
+        """Each episode's stored nodes, and walk in each relation. Episodes with one graph share those."""
         training, pool = self.training, self.episodes.pool
         sends = product(
             training.reliability, None if pool.all() else (pool[:, None] & training.present).float()
@@ -204,9 +208,10 @@ class BeliefPassing:
             key: StoredNodes(graph, hubness(graph), sends, edge_weights) for key, graph in graphs.items()
         }
         walks = {key: Walk.on(nodes, training.reliability) for key, nodes in stored.items()}
-        return [stored[id(graph)] for graph in training.graphs], [
-            walks[id(graph)] for graph in training.graphs
-        ]
+        relations = training.graphs[0].links.values() if training.graphs else ()
+        links = [LinkWalk.on(relation.step, pool.device) for relation in relations]
+        keys = [id(graph) for graph in training.graphs]
+        return [stored[key] for key in keys], [[walks[key], *links] for key in keys]
 
     def _weighed(self, parts: list[Tensor]) -> Tensor:
         evidence = torch.cat(parts, 2)[:, :, None]

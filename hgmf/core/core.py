@@ -47,12 +47,12 @@ class Prediction(NamedTuple):
     Attributes:
         scores: ``[rows, channels]``.
         embedding: ``[rows, width]``.
-        attention: The attention on each edge that was given, if it was asked for.
+        attention: If it was asked for, the attention on each edge, and then on each relation's links.
     """
 
     scores: Tensor
     embedding: Tensor
-    attention: AttentionWeights | None = None
+    attention: Sequence[AttentionWeights | None] = ()
 
 
 @dataclass(frozen=True)

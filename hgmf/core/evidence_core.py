@@ -1,16 +1,16 @@
 """The default core: rounds of belief passing."""
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from hgmf.core.attention import Messages, NeighbourAttention
+from hgmf.core.attention import NeighbourAttention, RelationAttention, collect
 from hgmf.core.belief_passing import BeliefPassing
 from hgmf.core.core import Core, Nodes, Prediction, TrainingGraph, Transduction
 from hgmf.core.features import FeatureMap
 from hgmf.core.layer import LayerWeights, weighed
-from hgmf.core.neighbourhood import Edges, Neighbourhood, StoredNodes
+from hgmf.core.neighbourhood import Edges, StoredNodes
 from hgmf.sources.source import Context
 from hypergraph.hypernode_graph import HypernodeGraph
 
@@ -29,13 +29,14 @@ class EvidenceCore(Core):
     Args:
         context: It gives the task, the modalities and the settings.
         embed_features: Whether a node's embedding starts with its features, rather than with its evidence.
+        num_relations: The number of the user's relations.
 
     Attributes:
         terms, discount, gates, growth: The last round's :class:`LayerWeights`.
         term_modality: The modality of each term, or -1.
         mean: The mean training target.
         intercept: What is added to the scores.
-        sent: What each stored node sends; see :meth:`Messages.along`.
+        sent: What each stored node sends in each relation; see :func:`collect`.
         features: The stored nodes' standardised features.
         hubness, reliability, edge_weights: See :class:`StoredNodes`. The second is empty for ``None``.
     """
@@ -50,16 +51,16 @@ class EvidenceCore(Core):
     reliability: Tensor
     edge_weights: Tensor
 
-    def __init__(self, context: Context, embed_features: bool = False) -> None:
+    def __init__(self, context: Context, embed_features: bool = False, num_relations: int = 0) -> None:
         super().__init__(*LayerWeights._fields, "term_modality", "mean", "intercept", "sent", "features")
         self.register_fitted("hubness", "reliability", "edge_weights")
         self.context, self.embed_features = context, embed_features
         self.feature_map = FeatureMap()
-        backend: Literal["auto", "fused", "scatter"] = context.settings.backend
-        self.attention = NeighbourAttention(context.task.channels, len(context.preprocessing.names), backend)
+        shape = context.task.channels, len(context.preprocessing.names), context.settings.backend
+        self.attention = RelationAttention(NeighbourAttention(*shape) for _ in range(1 + num_relations))
 
     def config(self) -> dict[str, Any]:
-        return {"embed_features": self.embed_features}
+        return {"embed_features": self.embed_features, "num_relations": len(self.attention) - 1}
 
     @torch.no_grad()
     def fit(self, training: TrainingGraph) -> Transduction:
@@ -95,15 +96,14 @@ class EvidenceCore(Core):
         weights = LayerWeights(self.terms, self.discount, self.gates, self.growth)
         evidence = weighed(nodes.evidence, self.term_modality, nodes.reliability)
         own = weights.own(evidence, nodes.present)[0]
-        heard, attention = torch.zeros_like(own), None
+        heard, attention = torch.zeros_like(own), []
         if graph is not None and edges is not None:
             reliability = self.reliability if self.reliability.numel() else None
             stored = StoredNodes(graph, self.hubness, reliability, self.edge_weights)
-            around = Neighbourhood.gather(stored, edges, len(own), nodes.reliability)
             ends = self.features, self.feature_map(nodes.features)
-            messages = Messages.along(around, graph, self.sent, ends, nodes.present)
+            messages, support = collect(stored, edges, self.sent, ends, nodes.present, nodes.reliability)
             means, attention = self.attention(messages, return_attention_weights)
-            heard = weights.graph(self.context.task.vote(means, self.mean), around.support)[0]
+            heard = weights.graph(self.context.task.vote(means, self.mean), support)[0]
         scores = own + heard + self.intercept
         start = nodes.features if self.embed_features else evidence.sum(2).flatten(1)
         return Prediction(scores, torch.cat([start, heard, scores], 1), attention)

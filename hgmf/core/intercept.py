@@ -8,15 +8,14 @@ from hgmf.tasks import Task
 from hgmf.training.episodes import Episodes
 
 MAX_ROWS = 20_000
-MAX_CORRECTION = 2.0
 STEPS = 10
 
 
-def fit_intercept(scores: Tensor, task: Task, episodes: Episodes) -> Tensor:
+def fit_intercept(scores: Tensor, task: Task, episodes: Episodes, most: float) -> Tensor:
     """Returns each episode's intercept, ``[episodes, 1, channels]``, for scores that lack one.
 
     Learning from its own beliefs, a model lets large classes swallow small ones. So the intercept moves,
-    within bounds, until the mean belief over all samples is the mean target. That assumes that the labelled
+    by at most ``most``, until the mean belief over all samples is the mean target. That assumes that the labelled
     samples are typical. Where held-out predictions show that they are not, it aims for what they show.
     """
     prior = task.link(episodes.mean)
@@ -32,7 +31,7 @@ def fit_intercept(scores: Tensor, task: Task, episodes: Episodes) -> Tensor:
     correction = torch.zeros_like(scores[:, :1])
     for _ in range(STEPS):
         correction += goal - task.link(task.belief(scores + correction).mean(1, keepdim=True))
-        correction.clamp_(-MAX_CORRECTION, MAX_CORRECTION)
+        correction.clamp_(-most, most)
     return prior + correction
 
 

@@ -39,10 +39,14 @@ class LayerWeights(NamedTuple):
         return total * (count ** -self.discount[:, None])[..., None]
 
     def graph(self, votes: Tensor, support: Tensor) -> Tensor:
-        """From votes ``[rows, votes, channels]`` to scores ``[sets, rows, channels]``."""
-        total = torch.einsum("sv,nvc->snc", self.gates, votes)
-        strength = support.clamp(max=1) * support.clamp(min=1) ** self.growth[:, None]
-        return total * strength[..., None]
+        """From votes ``[rows, votes, channels]`` to scores ``[sets, rows, channels]``.
+
+        ``support`` is ``[rows, relations]``. Relations that the gates have, and it lacks, are not heard.
+        """
+        strength = support.clamp(max=1) * support.clamp(min=1) ** self.growth[:, None, None]
+        gates = self.gates[:, : votes.shape[1]].unflatten(1, (support.shape[1], -1))
+        totals = torch.einsum("srv,nrvc->snrc", gates, votes.unflatten(1, gates.shape[1:]))
+        return (totals * strength[..., None]).sum(2)
 
 
 def weighed(evidence: Tensor, term_modality: Tensor, reliability: Tensor | None) -> Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from hgmf.core.links import Reach
 from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.sampling import positions_of
 
@@ -16,11 +17,13 @@ class Edges(NamedTuple):
         index: The stored node and the target of each edge, ``[2, E]``.
         block: The block of each edge, ``[E]``.
         distance: Its distance in that block, ``[E]``.
+        links: What reaches the targets in each of the user's relations; empty for nothing at all.
     """
 
     index: Tensor  # type: ignore[assignment]
     block: Tensor
     distance: Tensor
+    links: tuple[Reach, ...] = ()
 
     @classmethod
     def into(cls, graph: HypernodeGraph, nodes: Tensor) -> Self:
@@ -29,7 +32,14 @@ class Edges(NamedTuple):
         edges, owner = positions_of(nodes.to(target.device), target)
         other = source[edges] != target[edges]
         edges, owner = edges[other], owner[other]
-        return cls(torch.stack([source[edges], owner]), graph.edge_block[edges], graph.edge_distance[edges])
+        links = Reach.along((links.step for links in graph.links.values()), nodes, stored=True)
+        return cls(
+            torch.stack([source[edges], owner]), graph.edge_block[edges], graph.edge_distance[edges], links
+        )
+
+    def none(self) -> "Edges":
+        """No edge at all."""
+        return Edges(self.index[:, :0], self.block[:0], self.distance[:0])
 
 
 class StoredNodes(NamedTuple):

@@ -87,7 +87,7 @@ class PublishedCore(Core):
             attention = AttentionWeights(
                 edges.index, weights.alpha[joined] / copies[joined, None], weights.beta[joined]
             )
-        return Prediction(self.head(x), x, attention)
+        return Prediction(self.head(x), x, [attention])
 
     def recall(self, rows: Tensor, present: Tensor) -> Nodes:
         return Nodes(self.features.new_zeros(len(rows), 0), self.features[rows], present)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from hgmf.core.attention import Messages, NeighbourAttention
+from hgmf.core.attention import Messages, RelationAttention
 from hgmf.core.core import TrainingGraph
 from hgmf.core.posterior import LayerPosterior
 from hgmf.training.objective import Objective, Schedule
@@ -28,7 +28,7 @@ class LayerBatch(NamedTuple):
 
     rows: Tensor
     evidence: Tensor
-    votes: Tensor | Messages | None
+    votes: Tensor | list[Messages] | None
     support: Tensor | None
 
 
@@ -44,7 +44,7 @@ class LayerObjective(Objective):
         posterior: LayerPosterior,
         training: TrainingGraph,
         data: Sequence[LayerBatch],
-        attention: NeighbourAttention | None = None,
+        attention: RelationAttention | None = None,
     ) -> None:
         super().__init__()
         self.posterior, self.attention, self.inputs, self.data = posterior, attention, training, data
@@ -72,7 +72,7 @@ class LayerObjective(Objective):
         surprise = task.surprise(scores, episodes.outcome[batch.rows], weight)
         return {"task": surprise.mean(), "prior": (penalty / self.size).mean()}
 
-    def _attention_penalty(self, attention: NeighbourAttention) -> Tensor:
+    def _attention_penalty(self, attention: RelationAttention) -> Tensor:
         priors = self.inputs.priors
         terms = [
             parameter.square().sum()

@@ -58,7 +58,7 @@ def account(
 
     modalities = pd.DataFrame(columns=MODALITY_COLUMNS, index=pd.Index([], name="modality"), dtype=float)
     features = pd.DataFrame(columns=FEATURE_COLUMNS)
-    if case is not None and case.values is not None:
+    if case is not None and case.values is not None and case.present.any():
         modalities = _modalities(case, focus, start, end)
         features = _features(case, focus, estimator.schema_, top)
     labels = belief.index.tolist()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hgmf.core import Edges, Nodes
+from hgmf.core.links import Reach
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.explanation.stored import own_nodes
 from hgmf.model.model import Model
@@ -50,6 +51,7 @@ class Cases:
         edges, nodes = None, np.full(len(data), -1)
         if model.graph is not None:
             nodes, edges = own_nodes(model.graph, model.search_space(samples), data.ids, rows)
+            edges = edges._replace(links=edges.links or Reach.along(samples.steps, every))
         return cls(model, data, model.read(samples, every), *samples.cells(every), edges, nodes)
 
     def __len__(self) -> int:
@@ -80,9 +82,7 @@ class Cases:
 
     def alone(self, nodes: Nodes) -> Tensor:
         """The same without any neighbour."""
-        return self.scores(
-            nodes, None if self.edges is None else Edges(*(part[..., :0] for part in self.edges))
-        )
+        return self.scores(nodes, None if self.edges is None else self.edges.none())
 
     @torch.no_grad()
     def variants(self, rows: Tensor, keep: Tensor) -> Tensor:
@@ -101,7 +101,12 @@ class Cases:
     def _edges_within(self, rows: Tensor, keep: Tensor) -> Edges | None:
         if self.edges is None or self.model.graph is None:
             return None
-        (source, target), block, distance = self.edges
+        (source, target), block, distance, links = self.edges
         intact = (self.model.graph.blocks <= keep[:, None]).all(2)
         variant, edge = ((target == rows[:, None]) & intact[:, block]).nonzero().T
-        return Edges(torch.stack([source[edge], variant]), block[edge], distance[edge])
+        return Edges(
+            torch.stack([source[edge], variant]),
+            block[edge],
+            distance[edge],
+            tuple(reach.take(rows) for reach in links),
+        )

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from hgmf.core import CORES, Core, Edges, EvidenceCore, Nodes, TrainingGraph, Transduction
 from hgmf.core.core import product
+from hgmf.core.links import Reach
 from hgmf.data.multimodal_data import MultimodalData
-from hgmf.nn.copying import deep_copy
 from hgmf.model.pool import Pool, find_pool
+from hgmf.nn.copying import deep_copy
 from hgmf.part import restore
 from hgmf.preprocessing import Preprocessing
 from hgmf.recovery.recovery import Cells, Recovery
@@ -84,6 +85,7 @@ class Model(nn.Module):
     source_kinds: ClassVar[Mapping[str, type[Source]]] = SOURCES
     graph_shape: ClassVar[dict[str, Any]] = {}
     grounds: ClassVar[bool] = True
+    linked: ClassVar[bool] = True
     core: Core
 
     def __init__(self, context: Context) -> None:
@@ -121,7 +123,10 @@ class Model(nn.Module):
         self, data: MultimodalData, labels: Supervised, text: list[str | None] | None, trainer: Trainer
     ) -> Fit:
         """Fits the sources that the settings and the data call for, builds the graph, and fits the core."""
-        context, samples = self.context, Batches(data, self.preprocessing, trainer.device)
+        context, steps = self.context, [links.step for links in data.links.values()]
+        if steps and not (context.settings.num_layers and self.linked):
+            raise ValueError("edges and hyperedges need the default model's graph: num_layers of at least 1")
+        samples = Batches(data, self.preprocessing, trainer.device, steps)
         samples = self._fit_reliability(samples, labels.group, trainer)
         num_labels = int((~labels.outcome.isnan().any(1)).sum())
         wanted = [kind for kind in self.source_kinds.values() if kind.wanted(context, samples, num_labels)]
@@ -177,7 +182,11 @@ class Model(nn.Module):
         self.graph = graphs[-1] if graphs else None
 
         trainer.reseed("core")
-        core = EvidenceCore(self.context) if settings.core is None else deep_copy(settings.core)
+        core = (
+            EvidenceCore(self.context, num_relations=len(samples.steps))
+            if settings.core is None
+            else deep_copy(settings.core)
+        )
         self.core = core.to(trainer.device)
         trust = None if samples.trust is None else samples.trust.to(trainer.device)
         return self.core.fit(
@@ -223,7 +232,13 @@ class Model(nn.Module):
 
     def batches(self, data: MultimodalData) -> Batches:
         """New samples as the sources read them. It warns of a modality that is often distrusted."""
-        samples = Batches(data, self.preprocessing, self.device)
+        stored = {} if self.graph is None else self.graph.links
+        if unknown := [name for name in data.links if name not in stored]:
+            raise ValueError(f"unknown relation {unknown[0]!r}: the stored samples have {list(stored)}")
+        steps = [
+            links.attach(data.links.get(name) or links.unlinked(len(data))) for name, links in stored.items()
+        ]
+        samples = Batches(data, self.preprocessing, self.device, steps)
         return samples if self.reliability is None else _trusting(samples, self.reliability(samples))
 
     def read(self, samples: Batches, rows: Tensor) -> list[list[Tensor]]:
@@ -265,7 +280,7 @@ class Model(nn.Module):
             edges = None
             if graph is not None:
                 queries = {name: modality[rows.numpy()] for name, modality in space.items()}
-                edges = Edges(*graph.attach(queries, copies[rows.numpy()]))
+                edges = Edges(*graph.attach(queries, copies[rows.numpy()]), Reach.along(samples.steps, rows))
             yield self.encode(self.read(samples, rows), *samples.cells(rows)), edges
 
     @torch.no_grad()

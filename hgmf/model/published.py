@@ -46,6 +46,7 @@ class PublishedModel(Model):
     """The model of Chen and Zhang (KDD 2020). With no graph, its encoder is under the default core."""
 
     kind = "published"
+    linked = False
     source_kinds = {OuterProductSource.kind: OuterProductSource}
     graph_shape = {"blocks": "all", "connect": "clique"}
     grounds = False

@@ -94,14 +94,16 @@ def _evidence_core(core: Arrays, num_modalities: int, closed_form: bool) -> Tree
         "gates": torch.cat([gates[:1], torch.zeros(1), gates[1:]])[None],
         "growth": growth[None],
         "term_modality": torch.tensor([*range(num_modalities if closed_form else 0), -1]),
-        "sent": torch.cat([F.pad(sent[:, : channels + 1], (0, channels)), sent[:, channels + 1 :]], 1),
+        "sent": torch.cat([F.pad(sent[:, : channels + 1], (0, channels)), sent[:, channels + 1 :]], 1)[None],
         "features": torch.zeros(len(sent), 1),
         "edge_weights": torch.tensor([-2.0, 0.0, -0.5, 0.0]),
         "feature_map.centre": torch.zeros(1),
         "feature_map.scale": torch.zeros(1),
         "feature_map.projection": nothing,
     }
-    return _part("evidence", {"embed_features": not closed_form}, arrays | _prefixed("attention.conv.", conv))
+    return _part(
+        "evidence", {"embed_features": not closed_form}, arrays | _prefixed("attention.0.conv.", conv)
+    )
 
 
 def _part(kind: str, config: Tree, arrays: Arrays) -> Tree:

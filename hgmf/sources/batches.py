@@ -1,7 +1,7 @@
 """A data set as sources read it."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +13,7 @@ from torch import Tensor
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.preprocessing import Preprocessing
 from hgmf.preprocessing.inputs import Inputs
+from hypergraph.relations.step import Step
 from hypergraph.samples.modality import Modality
 
 LEAST_TRUST = 0.5
@@ -25,14 +26,21 @@ class Batches:
         data: The samples, matched to the preprocessing.
         preprocessing: The fitted preprocessing.
         device: Where tensors go.
+        steps: For each of the model's relations, the step from the stored samples to these.
 
     Attributes:
         present: The cells that sources may read, ``[N, modalities]``, on the CPU.
         trust: How far each cell is trusted, of the same shape; ``None`` if all are.
     """
 
-    def __init__(self, data: MultimodalData, preprocessing: Preprocessing, device: torch.device) -> None:
-        self.data, self.preprocessing, self.device = data, preprocessing, device
+    def __init__(
+        self,
+        data: MultimodalData,
+        preprocessing: Preprocessing,
+        device: torch.device,
+        steps: Sequence[Step] = (),
+    ) -> None:
+        self.data, self.preprocessing, self.device, self.steps = data, preprocessing, device, steps
         self.present = torch.from_numpy(data.present)
         self.trust: Tensor | None = None
 
@@ -62,9 +70,8 @@ class Batches:
 
     def cells(self, rows: Tensor) -> tuple[Tensor, Tensor | None]:
         """Some rows of :attr:`present` and of :attr:`trust`, on the device."""
-        return self.present[rows].to(self.device), None if self.trust is None else self.trust[rows].to(
-            self.device
-        )
+        trust = None if self.trust is None else self.trust[rows].to(self.device)
+        return self.present[rows].to(self.device), trust
 
     def extended(self, *coordinates: Mapping[int, Tensor]) -> dict[str, Modality]:
         """The embeddings, with more columns ``[N, width]`` after those of some modalities, by number."""

@@ -131,7 +131,7 @@ class Source(Part):
         raise NotImplementedError
 
     def read(self, samples: Batches, rows: Tensor) -> list[Tensor]:
-        """What :meth:`forward` takes of some rows: a tensor per modality. By default, its embedding."""
+        """What :meth:`forward` takes of some rows: a tensor per modality, then any others."""
         return [spread(modality, rows).to(samples.device) for modality in samples.embedded.values()]
 
     def recall(self, nodes: Tensor, embedded: Sequence[Tensor]) -> list[Tensor] | None:

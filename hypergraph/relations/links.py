@@ -55,6 +55,10 @@ class Links:
             return self
         return replace(self, matrix=_selection(ids, self.samples) @ self.matrix, samples=ids)
 
+    def unlinked(self, size: int) -> Self:
+        """The relation of some new samples that bring no links."""
+        return replace(self, matrix=sp.csr_array((size, len(self.ends))), samples=pd.RangeIndex(size))
+
     def rename(self, ids: pd.Index) -> Self:
         """Gives the rows new ids. Edges to samples outside the rows are dropped."""
         if self.kind == "hyperedges":

@@ -65,7 +65,13 @@ class SparseSource(ColumnSource):
                 [variance * (self.columns[0] == m), 0 * flags] if m >= 0 else [variance, flags], 1
             )
             solvers.append(
-                LinearSolver(x, own, present[:, m] if m >= 0 else present.any(1), episodes, priors)
+                LinearSolver(
+                    x,
+                    own,
+                    present[:, m] if m >= 0 else present.any(1),
+                    episodes,
+                    (priors.sparse_penalty,) * 2,
+                )
             )
 
         def evidence(beliefs: Tensor | None = None) -> Tensor:

@@ -28,7 +28,7 @@ def test_an_untrained_layer_adds_the_log_ratio_of_each_vote_behind_its_gate(back
     )
     weights = LayerWeights(torch.zeros(1, 2, 1), torch.zeros(1), gates[None], torch.ones(1))
     expected = sum(gate * ((2 * voters.mean(0) / mean + 1) / 3).log() for gate, voters in zip(gates, beliefs))
-    found = weights.graph(Multiclass(3).vote(heard, mean), around.support)[0]
+    found = weights.graph(Multiclass(3).vote(heard, mean), around.support[:, None])[0]
     torch.testing.assert_close(found, torch.stack([expected, torch.zeros(3)]))
 
 

@@ -95,5 +95,5 @@ def test_the_core_reads_the_features_of_a_node_and_of_its_neighbours(blobs):
     before = model.core(nodes, model.graph, edges).scores
     noisy = nodes._replace(features=torch.randn_like(nodes.features))
     assert (model.core(noisy, model.graph, edges).scores - before).abs().max() > 1e-3
-    model.core.sent[:, 4:7] = 0
+    model.core.sent[..., 4:7] = 0
     assert (model.core(nodes, model.graph, edges).scores - before).abs().max() > 1e-3

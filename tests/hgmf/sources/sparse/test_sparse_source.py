@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 import hgmf
-from hgmf import HGMFClassifier, Priors
+from hgmf import HGMFClassifier
 from hgmf.sources.sparse.solver import LinearSolver
 from hgmf.training.episodes import Episodes
 
@@ -49,7 +49,7 @@ def test_each_episode_is_a_ridge_regression_on_its_own_scaled_columns():
     torch.manual_seed(0)
     x, target, variance = torch.randn(30, 4), torch.randn(30, 2), torch.rand(4, 4) * (1 - torch.eye(4))
     episodes = Episodes.of(target, torch.arange(30) % 3)
-    solver = LinearSolver(x, variance, torch.ones(30, dtype=torch.bool), episodes, Priors(sparse_penalty=2))
+    solver = LinearSolver(x, variance, torch.ones(30, dtype=torch.bool), episodes, (2, 2))
     labels, beliefs = solver.solve(None), solver.solve(target.expand(4, -1, -1))
     for e, seen in enumerate(episodes.visible):
         scaled = ((x - x.mean(0)) * (variance[e] / variance[e].sum()).sqrt()).numpy()

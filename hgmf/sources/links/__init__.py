@@ -1,0 +1,1 @@
+"""Features and labels diffused along the user's own relations."""

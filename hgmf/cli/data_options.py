@@ -25,6 +25,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "categorical": {**_NAMES, "help": "categories that look like numbers"},
     "ignore": {**_NAMES, "metavar": "NAME", "help": "a column, file or modality to leave out"},
     "na_values": {**_NAMES, "metavar": "WORD", "help": "another spelling of 'missing'"},
+    "dates": {**_NAMES, "help": "a column that must hold dates"},
     "day_first": {**_SWITCH, "help": "01/02/2024 is the first of February"},
     "samples_in_columns": {**_SWITCH, "help": "each column is a sample"},
     "header": {**_SWITCH, "help": "the first row names the columns"},

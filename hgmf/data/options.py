@@ -19,7 +19,7 @@ _TYPES = {
 LAYOUT_KEYS = ("delimiter", "decimal", "encoding", "sheet", "header", "skip_rows", "samples_in_columns")
 FILE_KEYS = ("id", "step", *LAYOUT_KEYS)
 _LASTING_NAMES = ("label", "time", "event", "id", "split", "group", "domain", "step", "day_first")
-_LASTING_LISTS = ("ignore", "na_values")
+_LASTING_LISTS = ("ignore", "na_values", "dates")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Options:
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     na_values: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
     day_first: bool | None = None
     samples_in_columns: bool | None = None
     delimiter: str | None = None

@@ -42,7 +42,7 @@ def read(source: Any, *, stored_links: dict[str, Links] | None = None, **options
             - ``step``: in a table with several rows per sample, the column that orders or names them.
             - ``edges``, ``hyperedges``: files of links between ids.
             - ``modalities``: a name for each group of columns, as in ``{"rna": "gene_*"}``.
-            - ``text``, ``image``, ``categorical``: columns of these kinds.
+            - ``text``, ``image``, ``categorical``, ``dates``: columns of these kinds.
             - ``ignore``: columns, files or modalities to leave out.
             - ``na_values``: more spellings of "missing".
             - ``day_first``: whether 01/02/2024 is in February, where no date shows it.

@@ -109,7 +109,10 @@ def as_dates(words: pd.Series, options: Options, decided: dict[str, Any]) -> pd.
     Whether days come before months is put in ``decided``, where the dates show it.
     """
     codes, cells = pd.factorize(words)
-    if not len(cells) or not all(_DATE.fullmatch(cell) for cell in cells):
+    if not all(_DATE.fullmatch(cell) or _MISSING_NUMBER.fullmatch(cell.lower()) for cell in cells):
+        return None
+    codes, cells = pd.factorize(words.where(words.isin(list(filter(_DATE.fullmatch, cells)))))
+    if not len(cells):
         return None
     parts = pd.Series(cells).str.extract(f"^{_NUMBERED_DATE}").dropna()
     first, second = parts[0].astype(int), parts[2].astype(int)

@@ -29,9 +29,8 @@ def split_modalities(table: Table) -> dict[str, Modality]:
     if not table.has_features or not frame.shape[1]:
         return {}
     ids = frame.index if table.has_ids else None
-    described = (
-        options.modalities or options.text or options.image or options.categorical or options.na_values
-    )
+    keys = ("modalities", "text", "image", "categorical", "dates", "na_values")
+    described = len(table.columns) == frame.shape[1] and any(getattr(options, key) for key in keys)
     kinds = _clean_columns(table) if table.folder or described else {}
     if not table.header:
         table.note("it has no header; a column is named by its number from 0, or -1 for the last")
@@ -69,7 +68,7 @@ def _clean_columns(table: Table) -> dict[str, str]:
     declared = _declared_kinds(table.columns, options)
     fitted = options.fitted_columns("vector", "table")
     kinds = {}
-    for column in [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" or name in declared]:
+    for column in [name for name, dtype in frame.dtypes.items() if dtype.kind in "OM" or name in declared]:
         cells, kind = frame[column], declared.get(column)
         if holds_objects(cells):
             first = cells.dropna().iloc[0]
@@ -81,21 +80,36 @@ def _clean_columns(table: Table) -> dict[str, str]:
         values = as_words(cells, options) if as_written else as_values(cells, options, table.decided)
         if values.dtype == object and kind is None and table.header and column not in fitted:
             kind = _guess_kind(column, values.dropna())
+        if matching([column], options.dates) and values.dtype.kind != "M" and values.notna().any():
+            raise ValueError(f"column {column!r} must hold only dates; correct it, or set na_values")
         if kind in ("text", "image"):
             kinds[column] = kind
+        elif values.dtype.kind == "M":
+            table.decided.setdefault("dates", []).append(column)
+            table.note(f"column {column!r} holds dates")
         elif values.dtype == object:
             values = values.astype("category")
-            if kind is None and values.nunique() > max(10, values.count() / 2):
-                table.note(
-                    f"column {column!r} is read as {values.nunique()} categories, such as "
-                    f"{values.dropna().iloc[0]!r}; ignore it if it holds names"
-                )
+            if kind is None:
+                _note_categories(table, values)
         frame[column] = values
     return kinds
 
 
+def _note_categories(table: Table, column: pd.Series) -> None:
+    words = column.cat.categories
+    if len(words) > max(10, column.count() / 2):
+        table.note(
+            f"column {column.name!r} is read as {len(words):,} categories; ignore it if it holds names"
+        )
+    if len(alike := words[words.str.casefold().duplicated(keep=False)]):
+        table.note(
+            f"in {column.name!r}, {name_some(alike)} differ only in case, which counts only in genotypes"
+        )
+
+
 def _declared_kinds(columns: list[str], options: Options) -> dict[str, str]:
     fitted = [column for entry in (options.schema or {}).values() for column in entry.get("categorical", ())]
+    fitted = [column for column in fitted if not matching([column], options.dates)]
     return {
         **dict.fromkeys(matching(columns, (*options.categorical, *fitted)), "categorical"),
         **dict.fromkeys(matching(columns, (*options.text, *options.fitted_columns("text"))), "text"),

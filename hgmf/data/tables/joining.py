@@ -103,14 +103,9 @@ def _drop_blank_rows(table: Table) -> None:
 
 
 def _check_options(options: Options, known: list[str], files: Sequence[str]) -> None:
-    columns: list = [*options.targets, *options.text, *options.image, *options.categorical, options.step]
-    columns += [
-        options.id,
-        options.split,
-        options.group,
-        options.domain,
-        *chain(*options.modalities.values()),
-    ]
+    columns: list = [*options.targets, *options.text, *options.image, *options.categorical, *options.dates]
+    columns += [options.id, options.step, options.split, options.group, options.domain]
+    columns += chain(*options.modalities.values())
     check_patterns("column", [name for name in columns if name and name != "-1"], known, options)
     check_patterns("column, modality or file", options.ignore, [*known, *files], options)
 
@@ -234,4 +229,5 @@ def _lasting(tables: list[Table], options: Options) -> dict[str, Any]:
         for key, value in table.decided.items():
             decided.setdefault(key, []).append(value)
     agreed = {key: values[0] for key, values in decided.items() if values.count(values[0]) == len(values)}
-    return agreed | options.lasting()
+    dates = sorted({*options.dates, *chain(*decided.get("dates", ()))})
+    return agreed | options.lasting() | ({"dates": dates} if dates else {})

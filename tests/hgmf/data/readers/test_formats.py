@@ -46,9 +46,14 @@ def test_an_unclear_date_needs_its_order_once(folder):
     path = folder(a="id,seen\np,01/02/2024\n") / "a.csv"
     with pytest.raises(ValueError, match="'01/02/2024' may be day/month or month/day; set day_first"):
         read(path)
-    seen = read(path, day_first=True).modalities["table"].take()["seen"]
-    assert pd.to_datetime(list(seen)).tolist() == [pd.Timestamp(2024, 2, 1)]
-    assert read(folder(old="id,seen\np,13/02/2024\n") / "old.csv").reading == {"day_first": True}
+    schema = read(folder(old="id,seen\np,13/02/2024\nq,unknown\nr,01/02/2024\n") / "old.csv").schema
+    new = [read(source, schema=schema).match(schema) for source in (path, {"table": pd.read_csv(path)})]
+    for data in (read(path, day_first=True), *new):
+        assert list(data.modalities["table"].take()["seen"]) == [str(pd.Timestamp(2024, 2, 1))]
+
+
+def test_categories_that_differ_in_case_are_pointed_out(load):
+    assert "'Yes', 'yes' differ only in case" in load({"a": "id,smoker\np,yes\nq,Yes\nr,no\n"}).notes[0]
 
 
 def test_lists_in_json_are_vectors_sequences_and_sets_of_classes(load):

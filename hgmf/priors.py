@@ -28,9 +28,20 @@ class Priors:
         trees: Their number, over all folds.
         leaf_size: The fewest rows in a leaf, as a multiple of the square root of the number of labels.
         tried_columns: The share of the columns that each split tries.
+        link_share: The share of the source that diffuses along the user's relations. Zero leaves it out.
+        link_terms: The weights of its regression and of its spread labels.
+        link_own_weight: That of one relation by itself, against 1 for their mixture.
+        link_damping: The chance that its walk over features goes on.
+        link_loop: What that walk adds to each node's degree.
+        link_penalty: The ridge penalty of its regression.
+        link_self_training_penalty: That of its refit to beliefs.
+        link_label_damping: The chance that its walk over labels goes on.
+        link_label_floor: The weight of spread labels, against the mean, at which they count half.
+        link_gates: As ``gates``, for each of the user's relations.
         tolerated_shift: How far the unlabelled samples' mean may lie from the labelled ones', against the
             spread between classes, before they are left out of learning.
         tolerated_novelty: Likewise, the share of them that may be unlike any labelled sample.
+        max_correction: How far the intercept may move from the prior, with few labels and with plenty.
         rounds: The least number of rounds of belief passing, with or without a graph.
         self_training: The share of the evidence that comes from refitting to beliefs, when every row is
             labelled and when none is. ``None`` turns self-training off.
@@ -70,9 +81,9 @@ class Priors:
     tried_columns: float = 0.2
 
     link_share: float = 4.0
-    link_terms: tuple[float, float] = (2.0, 0.1)
+    link_terms: tuple[float, float] = (2.5, 0.08)
     link_own_weight: float = 0.2
-    link_damping: float = 0.8
+    link_damping: float = 0.85
     link_loop: float = 0.5
     link_penalty: float = 2.0
     link_self_training_penalty: float = 5.0
@@ -82,7 +93,7 @@ class Priors:
 
     tolerated_shift: float = 0.18
     tolerated_novelty: float = 0.05
-    max_correction: float = 2.0
+    max_correction: tuple[float, float] = (0.4, 2.0)
     rounds: int = 3
     self_training: tuple[float, float] | None = (0.2, 0.9)
     self_training_penalty: float = 0.3

@@ -105,7 +105,9 @@ class BeliefPassing:
         self.heard = torch.zeros_like(self.own)
         if votes is not None and support is not None:
             self.heard = torch.cat([w.graph(*parts) for w, *parts in zip(each, votes, support)])
-        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes, training.priors.max_correction)
+        self.intercept = fit_intercept(
+            self.own + self.heard, training.task, episodes, training.priors.max_correction
+        )
 
     def attend(self, attention: RelationAttention) -> None:
         """Learns the attention of this round's layer, and scores the last episode by it."""
@@ -129,7 +131,9 @@ class BeliefPassing:
             self.heard[-1, rows] = weights.graph(
                 training.task.vote(attention(messages)[0], episodes.mean), support
             )[0]
-        self.intercept = fit_intercept(self.own + self.heard, training.task, episodes, training.priors.max_correction)
+        self.intercept = fit_intercept(
+            self.own + self.heard, training.task, episodes, training.priors.max_correction
+        )
 
     def _send(self, beliefs: Tensor) -> Tensor:
         """Sets ``sent``, and returns the votes by the prior attention, ``[episodes, N, votes, channels]``."""

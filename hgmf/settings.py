@@ -21,6 +21,7 @@ CHOICES = {
 }
 ENCODERS = ("auto", "kernel", "factor", "transformer", "published")
 LEAST = {"num_layers": 0, "k": 2, "hidden_channels": 1, "max_epochs": 1, "patience": 1, "batch_size": 1}
+LEAST |= {"end_to_end_epochs": 0}
 NEURAL_SETTINGS = (
     "hidden_channels",
     "dropout",
@@ -59,6 +60,7 @@ class Settings:
         max_epochs: The most passes over the labelled rows, each of at most 200 batches.
         patience: The number of epochs without a better validation loss after which training stops.
         validation_fraction: The share of the labels that the encoder is validated on.
+        end_to_end_epochs: Further epochs in which gradients reach a neural encoder through the core's MBGAT.
         batch_size: The labelled rows in a batch; ``None`` chooses by their number. Graph layers take at
             least about 1,000.
         core: Your own :class:`hgmf.core.Core`, in place of the default one.
@@ -85,9 +87,10 @@ class Settings:
     lr: float = 3e-3
     weight_decay: float = 0.05
     max_epochs: int = 100
-    patience: int = 15
+    patience: int = 10
     batch_size: int | None = None
     validation_fraction: float = 0.15
+    end_to_end_epochs: int = 0
     core: Any = None
     priors: Priors | None = None
     backend: Literal["auto", "fused", "scatter"] = "auto"

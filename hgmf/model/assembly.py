@@ -13,7 +13,7 @@ from hgmf.sources.neural.encoders import STAGE_OPTIONS, options_of
 MODELS: dict[str, type[Model]] = {model.kind: model for model in (Model, PublishedModel)}
 METHOD_OPTIONS = STAGE_OPTIONS | {"published": options_of(PublishedCore)}
 # The settings that only some models read, and the names by which a model says that it does.
-OPTIONAL = {name: {name} for name in (*NEURAL_SETTINGS, "k", "backend", "grounding")}
+OPTIONAL = {name: {name} for name in (*NEURAL_SETTINGS, "end_to_end_epochs", "k", "backend", "grounding")}
 OPTIONAL |= {"recovery": {"recovery", "dicmor"}, "weighting": {"weighting", "qmf"}}
 
 
@@ -29,7 +29,7 @@ def model_for(settings: Settings) -> type[Model]:
         if method not in METHOD_OPTIONS:
             raise ValueError(f"method_options has no method {method!r}; it takes {list(METHOD_OPTIONS)}")
         if unknown := [name for name in given if name not in METHOD_OPTIONS[method]]:
-            known = METHOD_OPTIONS[method]
+            known = list(METHOD_OPTIONS[method])
             raise ValueError(f"method_options: {method} has no option {unknown[0]!r}; it takes {known}")
     return PublishedModel if settings.encoder == "published" else Model
 

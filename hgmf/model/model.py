@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from hgmf.core import CORES, Core, Edges, EvidenceCore, Nodes, TrainingGraph, Transduction
 from hgmf.core.core import product
 from hgmf.core.links import Reach
+from hgmf.core.trainable_layer import TrainableLayer
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.model.pool import Pool, find_pool
 from hgmf.nn.copying import deep_copy
@@ -172,8 +174,11 @@ class Model(nn.Module):
         return Cells(samples.data, samples.embedded, samples.present, self.task.belief(scores))
 
     def _fit_parts(self, training: Training) -> Transduction:
-        samples, episodes, trainer, _ = training
+        samples, episodes, trainer, *_ = training
         settings, fits = self.context.settings, []
+        if settings.end_to_end_epochs and "end_to_end_epochs" in self.reads:
+            layer = partial(TrainableLayer, self.context, self._graph(training, {}))
+            training = training._replace(graph_layer=layer)
         for source in self.sources:
             trainer.reseed(source.kind)
             fits.append(source.fit(training))

@@ -8,6 +8,7 @@ from hgmf.model.model import Model
 from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.modular_encoder import ModularEncoder
 from hgmf.nn.encoders.outer_product_fusion import OuterProductFusion
+from hgmf.nn.stems.principal_stem import PrincipalStem
 from hgmf.sources import Batches, Context, NeuralSource, Training
 from hgmf.sources.neural.objective import MIN_VALIDATION_ROWS, EncoderObjective
 from hgmf.sources.neural.stage_context import StageContext
@@ -36,8 +37,12 @@ class OuterProductSource(NeuralSource):
             )
         return True
 
+    def _principal_stem(self) -> PrincipalStem:
+        settings = self.context.settings
+        return PrincipalStem(TOKEN_CHANNELS, 2 * settings.hidden_channels, settings.dropout)
+
     def _build(self, context: StageContext) -> Encoder:
-        stems = context.preprocessing.stems(TOKEN_CHANNELS, context.dropout)
+        stems = context.new_stems(TOKEN_CHANNELS)
         fusion = OuterProductFusion(len(stems), TOKEN_CHANNELS, context.channels, context.task.channels)
         return ModularEncoder(stems, {"fusion": fusion}, context.channels * len(fusion.subsets))
 
@@ -53,7 +58,9 @@ class PublishedModel(Model):
 
     @property
     def reads(self) -> set[str]:
-        return super().reads - {"modality_dropout", "qmf", "dicmor", "grounding"} | {"published"}
+        return super().reads - {"modality_dropout", "end_to_end_epochs", "qmf", "dicmor", "grounding"} | {
+            "published"
+        }
 
     def _fit_reliability(self, samples: Batches, groups: Tensor | None, trainer: Trainer) -> Batches:
         return samples
@@ -64,8 +71,9 @@ class PublishedModel(Model):
             return super()._fit_parts(training)
         self.graph = self._graph(training)
         trainer.reseed("model")
-        source = self.parts[0] = OuterProductSource(self.context, len(training.samples), head=False)
-        encoder = source.objective(training, training.episodes.only(-1))
+        source = self.parts[0] = OuterProductSource(self.context)
+        source.prepare(training)
+        encoder = source.objective(training, -1)
         options = (settings.method_options or {}).get("published", {})
         self.core = core = PublishedCore(self.context, **options).to(trainer.device)
         objective = PublishedObjective(encoder, core, self.graph)

@@ -20,16 +20,17 @@ class Inputs:
 
     def batch(self, rows: np.ndarray) -> list[Tensor]:
         """One tensor per modality, with a row per sample; NaN (-1 for token ids) where it is absent."""
-        tensors = []
-        for preprocessor, load, positions in self._parts:
-            chosen = positions[np.asarray(rows)]
-            has = chosen >= 0
-            if load is None or not has.any():
-                batch = preprocessor.blank(len(chosen))
-            else:
-                values = load(chosen[has])
-                fill = np.nan if values.dtype.kind == "f" else -1
-                batch = np.full((len(chosen), *values.shape[1:]), fill, dtype=values.dtype)
-                batch[has] = values
-            tensors.append(torch.from_numpy(batch))
-        return tensors
+        return [self.modality(m, rows) for m in range(len(self._parts))]
+
+    def modality(self, m: int, rows: np.ndarray) -> Tensor:
+        """The ``m``-th of those tensors."""
+        preprocessor, load, positions = self._parts[m]
+        chosen = positions[np.asarray(rows)]
+        has = chosen >= 0
+        if load is None or not has.any():
+            return torch.from_numpy(preprocessor.blank(len(chosen)))
+        values = load(chosen[has])
+        fill = np.nan if values.dtype.kind == "f" else -1
+        batch = np.full((len(chosen), *values.shape[1:]), fill, dtype=values.dtype)
+        batch[has] = values
+        return torch.from_numpy(batch)

@@ -13,6 +13,23 @@ from hypergraph.files.upgrade import upgrade_graph
 Tree = dict[str, Any]
 Arrays = dict[str, Tensor]
 
+# The options that shape a stage or its predictions. The rest acted in training alone.
+STAGE_OPTIONS: dict[str, Tree] = {
+    "qmf": {
+        "typicality": True,
+        "offset": 0.5,
+        "min_weight": 0.01,
+        "min_best": 0.5,
+        "power": 2,
+        "max_likeness": 0.5,
+    },
+    "dicmor": {"flow": True, "decoder": True, "couplings": 2, "blocks": 1, "steps": 4}
+    | {"heads": 2, "reduction": 16, "neighbours": 12},
+    "transformer": {"num_layers": 3, "heads": None, "max_tokens": 32, "unimodal_weight": 1.0}
+    | {"masks": True, "fusion_layer": None, "frequencies": 8},
+    "grounding": {"channels": 128, "explain_weight": 1.0},
+}
+
 
 def upgrade(tree: Tree) -> Tree:
     """Maps the tree of a format 1 model file to that of format 2."""
@@ -24,10 +41,16 @@ def upgrade(tree: Tree) -> Tree:
     if closed_form:
         source = _kernel_source(encoder)
     else:
+        given = settings["method_options"] or {}
+        options = {method: defaults | given.get(method, {}) for method, defaults in STAGE_OPTIONS.items()}
+        old = old | {"memory": old["memory"] | {"options": options}}
         source = _neural_source("outer_product" if published else "neural", encoder, core, old, task)
     if published and settings["num_layers"]:
         options = (settings["method_options"] or {}).get("published", {})
-        core_part = _part("published", {"activation": "sigmoid"} | options, core)
+        ones = torch.ones_like(core["hidden"][:, 0])
+        core_part = _part(
+            "published", {"activation": "sigmoid"} | options, core | {"centre": 0 * ones, "scale": ones}
+        )
     else:
         core_part = _evidence_core(core, len(old["preprocessing"]["parts"]), closed_form)
     results = {name: fitted[f"{name}_"] for name in ("beliefs", "held_out", "labelled")}
@@ -69,7 +92,8 @@ def _neural_source(kind: str, encoder: Arrays, core: Arrays, old: Tree, task: Tr
     centre = {"multiclass": mean.clamp(min=1e-6).log(), "multilabel": mean.logit(1e-6), "regression": mean}
     sharpness = torch.tensor(1.0 if task["kind"] == "regression" else 6.0)
     arrays = _prefixed("encoders.0.", encoder) | {"centre": centre[task["kind"]], "sharpness": sharpness}
-    return _part(kind, {"num_rows": old["num_rows"], "memories": [old["memory"]], "head": False}, arrays)
+    config = {"num_rows": old["num_rows"], "memories": [old["memory"]], "num_heads": 0}
+    return _part(kind, config | {"inputs": ["own"] * len(old["preprocessing"]["parts"])}, arrays)
 
 
 def _evidence_core(core: Arrays, num_modalities: int, closed_form: bool) -> Tree:

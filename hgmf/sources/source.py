@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from hgmf.part import Part
 from hgmf.preprocessing import Preprocessing
@@ -45,12 +45,15 @@ class Training(NamedTuple):
         episodes: The labels.
         trainer: The training loop, for a source that learns by gradient.
         text: Each row's side text, for grounding.
+        graph_layer: From an episode's labels and a width of features to a new
+            :class:`~hgmf.core.trainable_layer.TrainableLayer`; ``None`` unless training is end to end.
     """
 
     samples: Batches
     episodes: Episodes
     trainer: Trainer
     text: list[str | None] | None = None
+    graph_layer: Callable[[Episodes, int], nn.Module] | None = None
 
 
 class Term(NamedTuple):

@@ -6,8 +6,6 @@ from torch import Tensor, nn
 
 from hgmf.nn.grouped_linear import GroupedLinear
 
-REDUCTION = 16
-
 
 class AttentionDecoder(nn.Module):
     r"""Corrects transferred features with a group of residual channel-attention blocks.
@@ -24,16 +22,19 @@ class AttentionDecoder(nn.Module):
         channels: The width of the input and output.
         blocks: The number of blocks.
         temporal: Whether convolutions span three time steps rather than one.
+        reduction: How many times narrower the attention is than the channels.
 
     Shapes:
         The input and output are ``[modalities, rows, steps, channels]``.
     """
 
-    def __init__(self, num_modalities: int, channels: int, blocks: int = 1, temporal: bool = True) -> None:
+    def __init__(
+        self, num_modalities: int, channels: int, blocks: int = 1, temporal: bool = True, reduction: int = 16
+    ) -> None:
         super().__init__()
         self.entry = GroupedLinear(num_modalities, channels, channels)
         self.group = nn.Sequential(
-            *(_Block(num_modalities, channels, temporal) for _ in range(blocks)),
+            *(_Block(num_modalities, channels, temporal, reduction) for _ in range(blocks)),
             _convolution(num_modalities, channels, temporal),
         )
         self.exit = GroupedLinear(num_modalities, channels, channels, gain=0.1)
@@ -44,9 +45,9 @@ class AttentionDecoder(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, groups: int, channels: int, temporal: bool) -> None:
+    def __init__(self, groups: int, channels: int, temporal: bool, reduction: int) -> None:
         super().__init__()
-        narrow = max(1, channels // REDUCTION)
+        narrow = max(1, channels // reduction)
         self.body = nn.Sequential(
             _convolution(groups, channels, temporal), nn.ReLU(), _convolution(groups, channels, temporal)
         )

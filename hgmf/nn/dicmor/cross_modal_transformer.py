@@ -11,8 +11,6 @@ from hgmf.nn.dicmor.resample import mean_of_others, resample
 from hgmf.nn.encoders.encoding import Tokens
 from hgmf.nn.grouped_linear import GroupedLinear
 
-HEADS = 2
-
 
 class CrossModalTransformer(nn.Module):
     """Refines each sequence by pre-norm attention to itself and to the other modalities.
@@ -26,15 +24,18 @@ class CrossModalTransformer(nn.Module):
         channels: The width of the tokens.
         steps: The size of the grid.
         dropout: The dropout rate.
+        heads: The most attention heads.
     """
 
     position: Tensor
 
-    def __init__(self, sequences: Sequence[bool], channels: int, steps: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self, sequences: Sequence[bool], channels: int, steps: int, dropout: float = 0.0, heads: int = 2
+    ) -> None:
         super().__init__()
         self.queried = [m for m, sequence in enumerate(sequences) if sequence]
         self.keys = nn.Sequential(GroupedLinear(len(sequences), channels, channels), nn.LayerNorm(channels))
-        heads = math.gcd(HEADS, channels)
+        heads = math.gcd(heads, channels)
         self.layers = nn.ModuleList(
             nn.TransformerDecoderLayer(
                 channels, heads, 2 * channels, dropout, batch_first=True, norm_first=True

@@ -63,6 +63,9 @@ class DiCMoR(Stage):
         flow_weight: The weight of the negative log-likelihood.
         reconstruction_weight: The weight of the decoders' squared error.
         dropout: The dropout rate of the cross-modal transformer.
+        heads: Its most attention heads.
+        reduction: See :class:`AttentionDecoder`.
+        neighbours: See :class:`Readout`.
     """
 
     uses_unlabelled = True
@@ -81,11 +84,14 @@ class DiCMoR(Stage):
         flow_weight: float = 0.1,
         reconstruction_weight: float = 1.0,
         dropout: float = 0.0,
+        heads: int = 2,
+        reduction: int = 16,
+        neighbours: int = 12,
     ) -> None:
         super().__init__()
         check_switches("dicmor", flow=flow, decoder=decoder)
         check_counts("dicmor", 0, couplings=couplings, blocks=blocks)
-        check_counts("dicmor", 1, steps=steps)
+        check_counts("dicmor", 1, steps=steps, heads=heads, reduction=reduction, neighbours=neighbours)
         check_weights("dicmor", flow_weight=flow_weight, reconstruction_weight=reconstruction_weight)
         check_weights("dicmor", below=1, dropout=dropout)
         self.kinds, self.task = list(kinds), task
@@ -95,11 +101,13 @@ class DiCMoR(Stage):
         self.steps = steps if temporal else 1
         self.flow = CouplingFlow(len(kinds), channels, couplings) if flow else None
         self.prior = ClassPrior(task.num_classes, channels) if flow else None
-        self.decoder = AttentionDecoder(len(kinds), channels, blocks, temporal) if decoder else None
-        self.transformer = (
-            CrossModalTransformer(self.sequences, channels, steps, dropout) if temporal else None
+        self.decoder = (
+            AttentionDecoder(len(kinds), channels, blocks, temporal, reduction) if decoder else None
         )
-        self.readouts = nn.ModuleList(Readout() for _ in kinds)
+        self.transformer = (
+            CrossModalTransformer(self.sequences, channels, steps, dropout, heads) if temporal else None
+        )
+        self.readouts = nn.ModuleList(Readout(neighbours) for _ in kinds)
         for parameter in self.prior.parameters() if self.prior else ():
             vars(parameter)["lr_scale"] = PRIOR_LR_SCALE
 

@@ -8,7 +8,6 @@ from hgmf.nn.fitted_buffers import FittedBuffers
 PENALTIES = torch.logspace(-3, 4, 15).tolist()
 MIN_HELD_OUT = 20
 MAX_DONORS = 1024
-NEIGHBOURS = 12
 
 
 class Readout(FittedBuffers):
@@ -17,6 +16,9 @@ class Readout(FittedBuffers):
     A draw adds the leave-one-out residual of a training row, picked at random among those whose expected
     values are nearest. It so keeps their skew and tails, and their covariance between columns and over
     time. Features are clipped to the range seen in fitting.
+
+    Args:
+        neighbours: The number of rows that a draw picks among.
 
     Attributes:
         mean: The mean value, whose shape is that of one row's result.
@@ -30,8 +32,9 @@ class Readout(FittedBuffers):
     donors: Tensor
     residuals: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, neighbours: int = 12) -> None:
         super().__init__("bounds", "centre", "weight", "mean", "metric", "donors", "residuals")
+        self.neighbours = neighbours
 
     def fit(self, features: Tensor, values: Tensor, held_out: Tensor) -> None:
         """Fits in closed form, on rows in random order.
@@ -59,7 +62,7 @@ class Readout(FittedBuffers):
         x = features.clamp(*self.bounds) - self.centre
         out = x @ self.weight
         if generator is not None:
-            k = min(NEIGHBOURS, len(self.donors))
+            k = min(self.neighbours, len(self.donors))
             nearest = torch.cdist(x @ self.metric, self.donors).topk(k, largest=False).indices
             pick = torch.randint(k, (len(x), 1), generator=generator).to(x.device)
             out = out + self.residuals[nearest.gather(1, pick)[:, 0]]

@@ -32,12 +32,14 @@ class Encoding(NamedTuple):
         reliability: How far each modality is trusted, ``[rows, modalities]``, non-negative and zero
             where absent. It scales the edges of every block that holds the modality.
         context: Whatever the encoder wants back in its ``losses`` and ``calibrate`` hooks.
+        by_modality: Each modality's own features, ``[rows, modalities, width]``, if it has such.
     """
 
     features: Tensor
     scores: Tensor
     reliability: Tensor | None = None
     context: Any = None
+    by_modality: Tensor | None = None
 
 
 @dataclass

@@ -39,12 +39,13 @@ class ModularEncoder(Encoder):
         if self.training and self.modality_dropout:
             present = drop_modalities(present, self.modality_dropout)
         tokens = [_spread(stem(x[has]), has) for stem, x, has in zip(self.stems, values, present.T)]
+        by_modality = torch.stack([own.pooled() for own in tokens], 1)
         draft = Draft(values, present, tokens)
         for stage in self._stages():
             stage(draft)
         if draft.features is None or draft.scores is None:
             raise ValueError("no stage fused the modalities: one must set `features` and `scores`")
-        return Encoding(draft.features, draft.scores, draft.reliability, draft)
+        return Encoding(draft.features, draft.scores, draft.reliability, draft, by_modality)
 
     def losses(self, encoding: Encoding, supervision: Supervision) -> dict[str, Tensor]:
         parts = (stage.losses(encoding.context, supervision) for stage in self._stages())

@@ -15,10 +15,7 @@ from hgmf.nn.qmf.loss_history import LossHistory, ranking_loss
 from hgmf.nn.qmf.typicality import MIN_ROWS, Typicality
 from hgmf.nn.reservoir import Reservoir
 
-OFFSET = 0.5
-MIN_WEIGHT = 0.01
 MOMENTUM = 0.1
-MIN_BEST_TYPICALITY = 0.5
 
 
 class Votes(NamedTuple):
@@ -59,6 +56,10 @@ class QMF(Stage):
         ranking_weight: The weight of the ranking loss.
         margin: Whether the ranking loss has a true margin, or the tolerance of the authors' code.
         typicality: Whether atypical cells lose weight. Without it the weights are the energy's alone.
+        offset: :math:`\beta`.
+        min_weight: :math:`\epsilon`.
+        min_best: The least that a row's most typical cell counts for.
+        power, max_likeness: See :class:`Typicality`.
     """
 
     mean_weight: Tensor
@@ -73,24 +74,33 @@ class QMF(Stage):
         ranking_weight: float = 1.0,
         margin: bool = True,
         typicality: bool = True,
+        offset: float = 0.5,
+        min_weight: float = 0.01,
+        min_best: float = 0.5,
+        power: float = 2,
+        max_likeness: float = 0.5,
     ) -> None:
         super().__init__()
-        check_weights("qmf", ranking_weight=ranking_weight)
+        check_weights("qmf", ranking_weight=ranking_weight, offset=offset, min_weight=min_weight)
+        check_weights("qmf", min_best=min_best, power=power, max_likeness=max_likeness)
         check_switches("qmf", margin=margin, typicality=typicality)
         self.task, self.ranking_weight, self.margin = task, ranking_weight, margin
+        self.offset, self.min_weight, self.min_best = offset, min_weight, min_best
         self.has_classes = task.exclusive
         outputs = task.channels + (0 if self.has_classes else task.num_classes)
         self.heads = GroupedLinear(num_modalities, channels, outputs, gain=0.1)
         self.history = LossHistory(num_rows, num_modalities)
-        self.typicality = nn.ModuleList(Typicality() for _ in range(num_modalities if typicality else 0))
-        self.register_buffer("mean_weight", OFFSET + energy_weight(torch.zeros(task.num_classes)))
+        self.typicality = nn.ModuleList(
+            Typicality(power, max_likeness) for _ in range(num_modalities if typicality else 0)
+        )
+        self.register_buffer("mean_weight", offset + energy_weight(torch.zeros(task.num_classes)))
 
     def forward(self, draft: Draft) -> None:
         pooled = torch.stack([tokens.pooled() for tokens in draft.tokens])
         out = self.heads(pooled).transpose(0, 1)
         scores, logits = out[..., : self.task.channels], out[..., -self.task.num_classes :]
         votes = draft.notes["qmf"] = Votes(pooled, scores, logits, energy_weight(logits))
-        weight = (OFFSET + votes.confidence.detach()).clamp(min=MIN_WEIGHT) * draft.present
+        weight = (self.offset + votes.confidence.detach()).clamp(min=self.min_weight) * draft.present
         if self.training:
             self.mean_weight.lerp_(weight.sum() / draft.present.sum().clamp(min=1), MOMENTUM)
         elif self.typicality:
@@ -140,7 +150,7 @@ class QMF(Stage):
             if has.any():
                 factor[has, m] = typicality(_summary(draft, m)).clamp(min=1e-6)
         # A row in which nothing is typical still has to be predicted from something.
-        return factor / (factor.amax(1, keepdim=True) / MIN_BEST_TYPICALITY).clamp(1e-12, 1)
+        return factor / (factor.amax(1, keepdim=True) / self.min_best).clamp(1e-12, 1)
 
 
 def energy_weight(logits: Tensor) -> Tensor:

@@ -12,8 +12,6 @@ MAX_RANK = 128
 MIN_VARIANCE = 1e-3
 FOLDS = 3
 QUANTILE = 0.99
-MAX_USUAL_LIKENESS = 0.5
-POWER = 2
 
 
 class Typicality(FittedBuffers):
@@ -27,8 +25,12 @@ class Typicality(FittedBuffers):
     A pretrained network does not keep noise white. Given the features of pure noise, the share of signal is
     also at most one less the row's likeness to them: Fisher's discriminant, 0 at the mean and 1 at the noise.
 
-    The factor is the square of the share. The usual distance and likeness are high quantiles over
+    The factor is a power of the share. The usual distance and likeness are high quantiles over
     held-out rows. Before fitting, the factor is 1.
+
+    Args:
+        power: That power.
+        max_likeness: The usual likeness from which on likeness is ignored.
 
     Attributes:
         noise: The features of pure noise, ``[channels]``; empty unless they are set before fitting.
@@ -40,8 +42,9 @@ class Typicality(FittedBuffers):
     variance: Tensor
     usual: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, power: float = 2, max_likeness: float = 0.5) -> None:
         super().__init__("noise", "mean", "axes", "variance", "usual")
+        self.power, self.max_likeness = power, max_likeness
 
     def fit(self, x: Tensor) -> None:
         """Fits on ``[rows, channels]`` in random order. Too few rows leave the factor at 1."""
@@ -60,9 +63,9 @@ class Typicality(FittedBuffers):
         noise = distance / (1 / self.variance).sum()
         total = (x - self.mean).square().mean(1).minimum(self.variance.mean() + noise)
         share = (1 - noise / total.clamp(min=1e-12)).relu()
-        if self.usual[1] < MAX_USUAL_LIKENESS:  # otherwise noise cannot be told from the training rows
+        if self.usual[1] < self.max_likeness:  # otherwise noise cannot be told from the training rows
             share = share.minimum((1 - likeness / (1 - self.usual[1])).relu())
-        return share**POWER
+        return share**self.power
 
 
 class _Gaussian(NamedTuple):

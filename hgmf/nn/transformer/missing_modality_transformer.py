@@ -42,6 +42,7 @@ class MissingModalityTransformer(nn.Module):
         dropout: The dropout rate.
         max_tokens: The most tokens per modality; longer rows are averaged down to this.
         masks: If false, the unimodal class tokens take part in fusion, as an ablation.
+        frequencies: The number of sinusoids that encode a position.
 
     Example:
         >>> model = MissingModalityTransformer(num_modalities=2, channels=8, out_channels=3)
@@ -61,12 +62,13 @@ class MissingModalityTransformer(nn.Module):
         dropout: float = 0.0,
         max_tokens: int = 32,
         masks: bool = True,
+        frequencies: int = 8,
     ) -> None:
         super().__init__()
         if channels % heads:
             raise ValueError(f"the transformer's heads ({heads}) must divide its channels ({channels})")
         self.masks = masks
-        self.embedding = TokenEmbedding(num_modalities, channels, max_tokens)
+        self.embedding = TokenEmbedding(num_modalities, channels, max_tokens, frequencies)
         self.layers = nn.ModuleList(MaskedLayer(channels, heads, dropout) for _ in range(num_layers))
         self.norm = nn.LayerNorm(channels)
         self.head_weight = nn.Parameter(0.02 * torch.randn(1 + num_modalities, channels, out_channels))

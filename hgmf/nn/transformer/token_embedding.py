@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from hgmf.nn.encoders.encoding import Tokens
 from hgmf.nn.transformer.token_layout import TokenLayout
 
-FREQUENCIES = 8
-
 
 class TokenEmbedding(nn.Module):
     """Adds position and modality embeddings to the content, and puts the class tokens before it.
@@ -19,12 +17,12 @@ class TokenEmbedding(nn.Module):
     tokens of a modality has them averaged in that many runs, which bounds the cost of attention.
     """
 
-    def __init__(self, num_modalities: int, channels: int, max_tokens: int) -> None:
+    def __init__(self, num_modalities: int, channels: int, max_tokens: int, frequencies: int = 8) -> None:
         super().__init__()
         self.max_tokens = max_tokens
         self.class_tokens = nn.Parameter(0.1 * torch.randn(1 + num_modalities, channels))
         self.modality = nn.Parameter(0.1 * torch.randn(num_modalities, channels))
-        self.position = nn.Parameter(0.03 * torch.randn(2 * FREQUENCIES, channels))
+        self.position = nn.Parameter(0.03 * torch.randn(2 * frequencies, channels))
 
     def forward(self, tokens: Sequence[Tokens]) -> tuple[Tensor, TokenLayout]:
         """The sequence ``[rows, length, channels]``, zero where it is not valid, and its layout."""
@@ -34,7 +32,7 @@ class TokenEmbedding(nn.Module):
             [torch.full(part.mask.shape[1:], m, device=device) for m, part in enumerate(parts)]
         )
         place = torch.cat([torch.arange(part.mask.shape[1], device=device) for part in parts])
-        angle = place[:, None] * 0.5 ** torch.arange(FREQUENCIES, device=device)
+        angle = place[:, None] * 0.5 ** torch.arange(len(self.position) // 2, device=device)
         position = torch.cat([angle.sin(), angle.cos()], 1).to(self.position) @ self.position
         content = torch.cat([part.states for part in parts], 1) + self.modality[source] + position
         has = F.pad(torch.stack([part.mask.any(1) for part in parts], 1), (1, 0), value=True)

@@ -14,6 +14,7 @@ from hgmf.nn.subsample import subsample
 from hgmf.part import Part
 from hgmf.sources.batches import Batches, spread
 from hgmf.sources.neural import grounding
+from hgmf.sources.neural.encoders import build_grounding
 from hgmf.sources.neural.stage_context import StageContext
 from hgmf.sources.source import Context, Training
 from hgmf.training.objective import Objective, Schedule
@@ -41,7 +42,7 @@ class Describer(Part):
         super().__init__("scale")
         self.context, self.memory = context, memory or {}
         if memory:
-            self.stage = grounding.from_settings(context.settings, self._stage_context())
+            self.stage = build_grounding(context.settings, self._stage_context())
 
     def config(self) -> dict[str, Any]:
         return {"memory": self.memory}
@@ -54,7 +55,7 @@ class Describer(Part):
         context = replace(
             self._stage_context(), target=episodes.target[rows], text=[lines[row] for row in rows.tolist()]
         )
-        self.stage = grounding.from_settings(self.context.settings, context).to(training.trainer.device)
+        self.stage = build_grounding(self.context.settings, context).to(training.trainer.device)
         x = _side_by_side(training.samples, rows)
         self.scale = x.square().sum(1).mean().clamp(min=1e-12).rsqrt()
         side = {name: values.to(x.device) for name, values in context.side.items()}

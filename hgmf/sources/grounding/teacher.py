@@ -12,7 +12,7 @@ from hgmf.preprocessing.pretrained_text import TEXT_MODEL, PretrainedText
 from hgmf.settings import Settings
 from hgmf.sources.kernel.solver import Inputs, RidgeSolver, stacked
 from hgmf.sources.kernel.whitening import Whitening
-from hgmf.sources.neural.grounding import TOKEN, distinct_texts, options_in
+from hgmf.sources.neural.grounding import TOKEN, distinct_texts
 from hgmf.sources.source import Context, SourceFit, Training
 from hypergraph.search.search_space import SearchSpace
 
@@ -52,7 +52,7 @@ def taught(fits: Sequence[SourceFit], context: Context, training: Training) -> l
 
 def _vectors(texts: list[str], settings: Settings) -> Tensor:
     """The texts by the pretrained encoder, or else by the principal components of their words' TF-IDF."""
-    options = options_in(settings)
+    options = (settings.method_options or {}).get("grounding", {})
     if settings.grounding == "pretrained":
         encoder = PretrainedText(options.get("text_model", TEXT_MODEL), cache=options.get("cache", True))
         values = encoder.embed(texts)

@@ -16,7 +16,6 @@ from hgmf.sources.neural.stage_context import StageContext
 
 def build(context: StageContext, **options: Any) -> DiCMoR:
     """Builds the recovery stage; ``options`` are the keyword-only arguments of :class:`~hgmf.nn.DiCMoR`."""
-    options = {"dropout": context.dropout} | options
     return DiCMoR(context.preprocessing.kinds, context.channels, context.task, **options)
 
 

@@ -13,7 +13,6 @@ from hgmf.nn.grounding.sentences import END, FIRST_WORD, UNKNOWN
 from hgmf.nn.grounding.text_grounding import SENTENCES, VECTORS, TextGrounding
 from hgmf.nn.option_checks import check_counts, check_switches
 from hgmf.preprocessing.pretrained_text import TEXT_MODEL, PretrainedText
-from hgmf.settings import Settings
 from hgmf.sources.neural.stage_context import StageContext
 
 TEXT_ENCODERS = ("pretrained", "self-supervised")
@@ -68,16 +67,6 @@ def build(
     if anchor and context.target is not None:
         stage.embedder.anchor(vectors)
     return stage
-
-
-def options_in(settings: Settings) -> dict[str, Any]:
-    """The options of grounding that the user gave."""
-    return dict((settings.method_options or {}).get("grounding", {}))
-
-
-def from_settings(settings: Settings, context: StageContext) -> TextGrounding:
-    """Builds the stage that the settings describe."""
-    return build(context, str(settings.grounding), **options_in(settings))
 
 
 def describe(stage: TextGrounding, memory: Mapping[str, Any], features: Tensor, belief: Tensor) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hgmf.nn.encoders.encoder import Encoder
 from hgmf.nn.encoders.encoding import Encoding, Supervision
@@ -17,6 +17,7 @@ from hgmf.training.ranks import rank, world_size
 
 MAX_BATCHES = 200
 MIN_VALIDATION_ROWS = 8
+MAX_GRAPH_ROWS = 32  # of a batch. All their neighbours are encoded too.
 
 
 class EncoderObjective(Objective):
@@ -50,7 +51,7 @@ class EncoderObjective(Objective):
         self.visible = episodes.visible[0].cpu()
         self.rows, self.validation = self.visible.nonzero()[:, 0], episodes.hidden.cpu()
         self.unlabelled = (episodes.pool & ~episodes.labelled).nonzero()[:, 0].cpu()
-        self.batch_size = batch_size or min(max(32, round(2 * math.sqrt(len(self.rows)))), 512)
+        self.batch_size = batch_size or min(max(32, round(4 * math.sqrt(len(self.rows)))), 512)
 
     def batches(self) -> Iterator[Tensor]:
         """Equal batches of labelled rows, with as many unlabelled ones if the encoder learns from those."""
@@ -96,18 +97,45 @@ class EncoderObjective(Objective):
         return self.task.loss(encoder(*self.batch(rows)).scores, self.episodes.target[rows])
 
 
-def with_validation(episodes: Episodes, task: Task, share: float) -> Episodes:
-    """Hides about a share of the labels of a single episode, whole groups at a time, to stop training by.
+class EndToEndObjective(Objective):
+    """An encoder's objective, plus the task's loss on what a graph layer makes of its features."""
 
-    They are drawn from the rows that may tune.
+    sharded = True
+
+    def __init__(self, alone: EncoderObjective, layer: nn.Module) -> None:
+        super().__init__()
+        self.alone, self.layer = alone, layer
+
+    def batches(self) -> Iterator[Tensor]:
+        return self.alone.batches()
+
+    def forward(self, rows: Tensor) -> dict[str, Tensor]:
+        alone, episodes = self.alone, self.alone.episodes
+        few = rows[alone.visible[rows]][:MAX_GRAPH_ROWS]
+        scores = self.layer(few, lambda nodes: alone.encoder(*alone.batch(nodes)).features)
+        losses = alone.task.loss(scores, episodes.target[few]) * episodes.weight[few]
+        return alone(rows) | {"graph": losses.sum() / max(len(few), 1)}
+
+    def validation_loss(self) -> float | None:
+        return self.alone.validation_loss()
+
+
+def with_validation(episodes: Episodes, episode: int, task: Task, share: float) -> Episodes:
+    """One episode by itself, whose only fold is the labels to stop training by.
+
+    Those are the user's validation rows, if there are any and the episode sees them. Otherwise they are
+    about a share of its labels, whole groups at a time.
     """
-    rows, fold = episodes.tuning.nonzero()[:, 0], torch.full_like(episodes.fold, -1)
-    if share and len(rows):
+    given = episodes.count > 1 and episodes.fold[episodes.tuning].unique().tolist() == [0]
+    episodes = episodes.only(episode)
+    chosen = episodes.tuning.nonzero()[:, 0]
+    if not (given and len(chosen)):
+        rows = (episodes.labelled if given else episodes.tuning).nonzero()[:, 0]
         strata = task.membership(episodes.target[rows]).argmax(1)
-        dealt = deal(strata.cpu(), episodes.group[rows].cpu(), max(2, round(1 / share)))
-        chosen = episodes.group[rows[(dealt == 1).to(rows.device)]]
-        fold[torch.isin(episodes.group, chosen) & episodes.labelled] = 0
-    return replace(episodes, fold=fold)
+        dealt = deal(strata.cpu(), episodes.group[rows].cpu(), max(2, round(1 / share)) if share else 1)
+        chosen = rows[(dealt == 1).to(rows.device)]
+    stops = torch.isin(episodes.group, episodes.group[chosen]) & episodes.labelled
+    return replace(episodes, fold=stops.long() - 1)
 
 
 def _draw(rows: Tensor, count: int) -> Tensor:

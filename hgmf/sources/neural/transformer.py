@@ -110,17 +110,26 @@ def build(
     masks: bool = True,
     fusion_layer: int | None = None,
     search_epochs: int = 10,
+    frequencies: int = 8,
 ) -> TransformerFusion:
     """Builds the stage. The options are those of the two classes; ``heads`` is by default up to 4."""
     heads = math.gcd(context.channels, 4) if heads is None else heads
     check_counts("transformer", 1, num_layers=num_layers, heads=heads, max_tokens=max_tokens)
-    check_counts("transformer", 1, search_epochs=search_epochs)
+    check_counts("transformer", 1, search_epochs=search_epochs, frequencies=frequencies)
     check_weights("transformer", unimodal_weight=unimodal_weight)
     check_switches("transformer", masks=masks)
     if fusion_layer not in (None, *range(num_layers)):
         raise ValueError(f"transformer: fusion_layer must be 0 to {num_layers - 1}, not {fusion_layer!r}")
     task, count = context.task, len(context.preprocessing.names)
     transformer = MissingModalityTransformer(
-        count, context.channels, task.channels, num_layers, heads, context.dropout, max_tokens, masks
+        count,
+        context.channels,
+        task.channels,
+        num_layers,
+        heads,
+        context.dropout,
+        max_tokens,
+        masks,
+        frequencies,
     )
     return TransformerFusion(transformer, task, unimodal_weight, fusion_layer, search_epochs)

@@ -3,14 +3,18 @@
 The models have their default settings, graph included. The unlabelled rows are given to ``fit`` and scored.
 """
 
+import tomllib
+from pathlib import Path
+
 import common
 import numpy as np
-from grounding import DESCRIPTIONS, SMALL
 from sklearn.model_selection import train_test_split
 
 from hgmf import HGMFClassifier
 from hgmf.data import MultimodalData
 
+DESCRIPTIONS = tomllib.loads(Path(__file__).with_name("class_descriptions.toml").read_text("utf-8"))
+SMALL = {"channels": 64, "generator_rows": 16, "finish_steps": 0}  # Finishing changes no prediction.
 METHODS = {
     "dicmor": {"recovery": "dicmor"},
     "qmf": {"weighting": "qmf"},

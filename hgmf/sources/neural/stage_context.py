@@ -38,12 +38,12 @@ class StageContext:
     channels: int
     dropout: float
     num_rows: int
-    stems: Sequence[nn.Module | None] = ()
-    first: bool = True
     target: Tensor | None = None
     text: list[str | None] | None = None
     side: dict[str, Tensor] = field(default_factory=dict)
     memory: dict[str, Any] = field(default_factory=dict)
+    stems: Sequence[nn.Module | None] = ()
+    first: bool = True
 
     def new_stems(self, channels: int) -> list[nn.Module]:
         """An untrained stem per modality."""

@@ -74,6 +74,5 @@ class Assigner:
     @classmethod
     def from_state(cls, tree: dict[str, Any]) -> Self:
         """Restores what :meth:`state` returned."""
-        return cls(
-            **tree | {"maps": {name: KernelMap.from_state(saved) for name, saved in tree["maps"].items()}}
-        )
+        maps = {name: KernelMap.from_state(saved) for name, saved in tree["maps"].items()}
+        return cls(maps, tree["scale"], tree["bias"], tree["width"])

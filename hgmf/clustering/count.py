@@ -11,6 +11,7 @@ MIN_CLUSTER_SIZE = 8
 WIDTH = 24
 REFERENCES = 3
 FLOOR = 0.1
+MAX_LEVELS = 10
 
 
 def choose_count(views: Views, count: int, rng: np.random.Generator) -> tuple[int, pd.DataFrame]:
@@ -20,12 +21,20 @@ def choose_count(views: Views, count: int, rng: np.random.Generator) -> tuple[in
     against those of single Gaussians that have the data's covariance and missing patterns. Views of noise can
     drown another's clusters, so if all together show none, each is tried alone.
     """
-    reduced = [View(rows, standardise(values, WIDTH)) for rows, values in views.values()]
+    reduced = [View(rows, standardise(_spread_levels(values, rng), WIDTH)) for rows, values in views.values()]
     table = _evidence(reduced, count, rng)
     if len(reduced) > 1 and not table["significant"].any():
         alone = [_evidence([View(np.arange(len(rows)), values)], len(rows), rng) for rows, values in reduced]
         table = max([table, *alone], key=lambda t: t["score"][t["significant"]].to_numpy().max(initial=0))
     return (int(table["score"].idxmax()) if table["significant"].any() else 1), table
+
+
+def _spread_levels(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Fills the gaps between a discrete column's levels, or every category would pass for a cluster."""
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    gaps = np.count_nonzero(steps, axis=0)
+    width = np.where(gaps < MAX_LEVELS, steps.sum(axis=0) / gaps.clip(1), 0).astype(np.float32)
+    return values + width * (rng.random(values.shape, dtype=np.float32) - 0.5)
 
 
 def _evidence(views: list[View], count: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -15,18 +15,22 @@ FOLLOWS_PATTERNS = 0.2
 
 @dataclass
 class Findings:
-    """See the attributes of :class:`~hgmf.HGMFClusterer` that have the same names."""
+    """The attributes of :class:`~hgmf.HGMFClusterer` of the same names, and the views that it left out."""
 
     clusters: pd.DataFrame
     markers: pd.DataFrame
     candidates: pd.DataFrame | None
     pattern_dependence: float
-    random_links: list[str]
+    unused: list[str]
 
     def sentences(self) -> list[str]:
         """How many clusters there are, how far to trust them, and whether they follow the patterns."""
-        lines = [f"The relation {name!r} looks random, and was not used." for name in self.random_links]
-        return self._about_clusters() + lines
+        lines = self._about_clusters()
+        if self.unused:
+            lines.append(
+                f"Not used, as they show no clusters and no tie to the rest: {', '.join(self.unused)}."
+            )
+        return lines
 
     def _about_clusters(self) -> list[str]:
         sizes, stability = self.clusters["size"], self.clusters["stability"]

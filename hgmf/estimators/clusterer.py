@@ -17,6 +17,7 @@ from hgmf.clustering.count import choose_count
 from hgmf.clustering.findings import Findings, cluster_table, pattern_dependence
 from hgmf.clustering.markers import markers
 from hgmf.clustering.partition import partition
+from hgmf.clustering.relevance import relevant
 from hgmf.clustering.stability import stability
 from hgmf.data.limits import check_limit
 from hgmf.data.multimodal_data import MultimodalData
@@ -26,7 +27,7 @@ from hgmf.estimators.results import by_id, embedding_by_id
 from hgmf.preprocessing import Preprocessing
 from hypergraph.build import build_graph
 from hypergraph.embedding.geometry import MAX_SAMPLES, Geometry
-from hypergraph.embedding.link_views import link_views, views_of
+from hypergraph.embedding.link_views import link_view_name, link_views, views_of
 from hypergraph.embedding.view import Views, draw, modality_views, select
 from hypergraph.files import storage
 from hypergraph.hypernode_graph import HypernodeGraph
@@ -94,7 +95,10 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         views, messages = views_of(embedded, data.links, rng)
 
         rows = draw(len(data), MAX_SAMPLES, rng)
-        drawn = select(views, rows)
+        drawn = relevant(select(views, rows), rng)
+        if drawn:  # A sample with none of these views is assigned, but defines no cluster.
+            rows = rows[np.unique(np.concatenate([view.rows for view in drawn.values()]))]
+            drawn = select({name: views[name] for name in drawn}, rows)
         count, candidates = (
             (self.n_clusters, None) if self.n_clusters else choose_count(drawn, len(rows), rng)
         )
@@ -108,7 +112,7 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
             markers(data[rows].modalities, clusters[rows]),
             candidates,
             pattern_dependence(graph.node_type.numpy()[rows], clusters[rows]),
-            [name for name in data.links if name not in messages],
+            [name for name in [*embedded, *map(link_view_name, data.links)] if name not in drawn],
         )
         self.preprocessing_, self.assigner_, self.messages_ = preprocessing, assigner, messages
         self.beliefs_, self.embedding_, self.graph_ = beliefs, embedding, graph
@@ -188,7 +192,8 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
     ) -> Self:
         """Restores the tree that :meth:`save` wrote. A clusterer runs on the CPU, whatever the device."""
         model = cls(**tree["settings"])
-        vars(model).update(tree["fitted"])
+        for name, value in tree["fitted"].items():
+            setattr(model, name, value)
         model.preprocessing_ = Preprocessing.from_state(tree["preprocessing_"], modalities)
         model.modalities = {part.name: part.state()["options"] for part in model.preprocessing_.parts}
         model.assigner_ = Assigner.from_state(tree["assigner_"])

@@ -14,7 +14,7 @@ FEATURE_WIDTH, STRUCTURE_WIDTH = 64, 16
 STEPS, RESTART = 10, 0.1
 STRUCTURE_WEIGHT = 0.5
 STRUCTURE_MARGIN = 1.1
-PERMUTATIONS, LIKENESS_MARGIN = 20, 4.0
+PERMUTATIONS, LIKENESS_MARGIN = 60, 4.0
 
 
 def views_of(
@@ -47,13 +47,18 @@ def _messages(links: Mapping[str, Links], views: Views, rng: np.random.Generator
     return sent
 
 
+def link_view_name(relation: str) -> str:
+    """Tells a relation's view from that of a modality with the same name."""
+    return f"{relation} (links)"
+
+
 def link_views(steps: Mapping[str, Step], sent: Mapping[str, np.ndarray]) -> Views:
     """Returns the mean message that the linked rows receive, by relation."""
     views = {}
     for name, step in steps.items():
         if name in sent:
             rows = np.flatnonzero(step.degree)
-            views[f"links: {name}"] = View(rows, step.mean(sent[name])[rows])
+            views[link_view_name(name)] = View(rows, step.mean(sent[name])[rows])
     return views
 
 

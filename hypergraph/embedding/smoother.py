@@ -48,7 +48,7 @@ class KernelMap(NamedTuple):
     @classmethod
     def from_state(cls, tree: dict[str, Any]) -> Self:
         """Restores what :meth:`state` returned."""
-        return cls(**tree | {"metric": Metric(**tree["metric"])})
+        return cls(**tree)._replace(metric=Metric(**tree["metric"]))
 
 
 class Smoother:

@@ -10,7 +10,7 @@ def upgrade_graph(tree: dict[str, Any]) -> dict[str, Any]:
     search = tree["search"]
     if search:
         spaces = {name: upgrade_search_space(space) for name, space in search["features"]["spaces"].items()}
-        search = search | {"features": search["features"] | {"spaces": spaces}}
+        search = search | {"groups": None, "features": search["features"] | {"spaces": spaces}}
     return tree | {"search": search, "links": {}}
 
 

@@ -147,7 +147,8 @@ class GraphSearch:
     def from_state(cls, tree: dict[str, Any]) -> Self:
         """Restores what :meth:`state` returned."""
         cells = [Cells(*block) if block else None for block in tree["cells"]]
-        return cls(**tree | {"features": Features.from_state(tree["features"]), "cells": cells})
+        features = Features.from_state(tree["features"])
+        return cls(features, tree["blocks"], tree["k"], tree["bounded"], cells, tree["groups"])
 
 
 def _assemble(

@@ -82,6 +82,19 @@ def test_one_cloud_has_no_structure(shape):
     assert model.summary()[0].startswith("No structure")
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_categories_are_clusters_only_where_they_go_together(count):
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % count
+    related = rng.random((300, 6)) < (0.8 if count > 1 else 0)
+    answers = np.array(list("abc"))[np.where(related, y[:, None], rng.integers(3, size=(300, 6)))]
+    X = {"survey": pd.DataFrame(answers), "flags": rng.integers(2, size=(300, 2))}
+    model = HGMFClusterer(random_state=0).fit(X)
+    assert model.n_clusters_ == count
+    assert count == 1 or model.summary()[-1].endswith("no tie to the rest: flags.")
+    assert adjusted_rand_score(y, model.labels_) > 0.8
+
+
 def test_clusters_forced_on_noise_are_unstable():
     model = HGMFClusterer(5, random_state=0).fit(blobs([200], apart=0)[0])
     assert model.clusters_["stability"].mean() < 0.5
@@ -105,7 +118,7 @@ def test_clusters_that_follow_the_patterns_are_reported():
     X["b"] = np.where(y[2::3].repeat(2)[:, None], np.random.default_rng(0).normal(size=(106, 2)), np.nan)
     model = HGMFClusterer(2, random_state=0).fit(X)
     assert model.pattern_dependence_ > 0.7
-    assert "partly follow" in model.summary()[-1]
+    assert any("partly follow" in line for line in model.summary())
 
 
 @pytest.mark.parametrize("kind", ["edges", "hyperedges"])
@@ -128,9 +141,7 @@ def test_random_links_are_left_out_and_sparse_true_ones_are_not(kind):
     if kind == "hyperedges":
         links["true"] = np.stack([order, np.arange(200) // 2])
     model = HGMFClusterer(2, random_state=0).fit(X, **{kind: links})
-    assert [line for line in model.summary() if "looks random" in line] == [
-        "The relation 'noise' looks random, and was not used."
-    ]
+    assert model.findings_.unused == ["noise (links)"]
     assert adjusted_rand_score(y, model.labels_) > 0.75
 
 

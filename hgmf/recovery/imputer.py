@@ -145,14 +145,18 @@ class _Target(FittedBuffers):
             folds = None if fold is None else fold[rows][usable]
             predictions[usable, r] = cast(BandRidge, ridge).fit(x, y[usable], folds)
         self.stacking.fit(predictions, self.needs, has, y)
-        return Expectation(*self.stacking(predictions, has), has.any(1))
+        return self._combine(predictions, has)
 
     def forward(self, given: _Given, rows: Tensor) -> Expectation:
         has = given.present[rows][:, self.predictors]
         predictions = given.inputs[0].new_zeros(len(has), len(self.needs), int(self.components))
         for r, (ridge, (x, usable)) in enumerate(zip(self.ridges, self._inputs(given, rows))):
             predictions[usable, r] = ridge(x)
-        return Expectation(*self.stacking(predictions, has), has.any(1))
+        return self._combine(predictions, has)
+
+    def _combine(self, predictions: Tensor, has: Tensor) -> Expectation:
+        mean, error = self.stacking(predictions, has)
+        return Expectation(mean, error, has.any(1))
 
     def _inputs(self, given: _Given, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Yields each regression's inputs, and which of ``rows`` have them."""
@@ -169,7 +173,7 @@ class _Target(FittedBuffers):
 
 def _sets(count: int) -> Tensor:
     """What the regressions read, ``[regressions, count]``: each predictor, any of the best three, and all."""
-    sets = [(k,) for k in range(count)] + list(combinations(range(min(count, 3)), 2))
+    sets: list[tuple[int, ...]] = [(k,) for k in range(count)] + list(combinations(range(min(count, 3)), 2))
     sets += [tuple(range(size)) for size in sorted({3, count}) if 3 <= size <= count]
     return (
         torch.tensor([[k in chosen for k in range(count)] for chosen in sets]).bool().view(len(sets), count)

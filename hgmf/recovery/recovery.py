@@ -91,11 +91,10 @@ class Recovery(Part):
             targets.append(scores)
             remainders.append(remainder)
         held_out = self.imputer.fit(inputs, targets, readable, groups[rows], landmarks)
-        for view, has, scores, expected, remainder in zip(
-            self.views, readable.T, targets, held_out, remainders
-        ):
-            if expected is not None:
-                guess = view.from_beliefs.fit(cells.beliefs[rows[has]], scores, None)
+        for m, view in enumerate(cast(list[_View], self.views)):
+            scores, expected, remainder = targets[m], held_out[m], remainders[m]
+            if scores is not None and expected is not None and remainder is not None:
+                guess = view.from_beliefs.fit(cells.beliefs[rows[readable[:, m]]], scores, None)
                 view.residuals.fit(scores, expected.or_else(guess), remainder)
 
     def forward(self, cells: Cells, generator: torch.Generator | None = None) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from hgmf.data.readers.layout import COMMENT_MARKS, HEAD_CELLS, Layout, is_comme
 from hgmf.data.tables.cells import MISSING
 from hgmf.data.tables.names import ID_NAMES, LABEL_NAMES, META_ROLES, SUBJECT_NAMES, find_columns
 
+_MANY_COLUMNS = 2000  # beyond, a list of gaps per column slows pandas, and an id spelt NA counts as blank
+
 
 def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | None) -> Iterator[pd.DataFrame]:
     """Parse the table, whole or ``rows`` at a time. With ``verbatim``, every cell stays as written."""
@@ -36,7 +38,7 @@ def read_delimited(file: IO[str], layout: Layout, verbatim: bool, rows: int | No
         names=range(width),
         dtype=dict.fromkeys(text, object),
         keep_default_na=False,
-        na_values={i: missing for i in range(width) if i not in text},
+        na_values=missing if width > _MANY_COLUMNS else {i: missing for i in range(width) if i not in text},
         skipinitialspace=True,
         quoting=layout.quoting,
         iterator=True,

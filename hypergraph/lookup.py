@@ -171,10 +171,10 @@ class Lookup:
 
     def describe(self, nodes: np.ndarray) -> pd.DataFrame:
         """Returns the pattern and any label of the nodes, indexed by id."""
-        columns = {"pattern": self.pattern_names[self.node_type[nodes]]}
-        return pd.DataFrame(
-            columns | ({"label": self.labels(nodes)} if self.classes else {}), self.ids[nodes]
-        )
+        table = pd.DataFrame({"pattern": self.pattern_names[self.node_type[nodes]]}, self.ids[nodes])
+        if self.classes:
+            table["label"] = pd.Series(self.labels(nodes), table.index, dtype=object)
+        return table
 
     def node(self, sample: Any) -> int:
         """Returns the node of a sample, given by id or, in a graph without ids, by row number."""

@@ -84,7 +84,7 @@ def test_ragged_sequences_and_sparse_vectors_come_back_in_their_own_form_and_tab
     ramps = [np.linspace(0, 8 * label - 4, rng.integers(8, 13))[:, None] + 50 for label in y]
     X = {
         "ramp": [None if row % 3 == 0 else ramp for row, ramp in enumerate(ramps)],
-        "counts": sp.csr_matrix(np.eye(2)[y] * rng.integers(2, 5, (150, 1))),
+        "counts": sp.csr_matrix(np.eye(2)[y] * rng.uniform(2, 5, (150, 1))),
         "table": pd.DataFrame({"kind": np.array(["down", "up"])[y]}),
     }
     model = HGMFClassifier(**QUICK).fit(X, y, groups=np.arange(150) // 5)

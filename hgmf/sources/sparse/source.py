@@ -58,7 +58,8 @@ class SparseSource(ColumnSource):
         self.term_modality = self.columns.new_tensor([*readable, -1] if len(readable) > 1 else [*readable])
 
         variance = signal**priors.selection
-        flags = variance.new_ones(len(variance), present.shape[1]) * variance.mean(1, keepdim=True)
+        typical = variance.mean(1, keepdim=True).nan_to_num(1)  # There may be no column with any signal.
+        flags = typical.expand(-1, present.shape[1])
         solvers = []
         for m in self.term_modality.tolist():
             own = torch.cat(

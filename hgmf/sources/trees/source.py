@@ -129,6 +129,7 @@ class TreeSource(ColumnSource):
     def _grow(self, x: Tensor, picked: Tensor, episodes: Episodes, e: int) -> list[tuple[Any, np.ndarray]]:
         """One fold's trees."""
         priors, rows = self.context.priors, episodes.visible[e].nonzero()[:, 0]
+        rows = rows if len(rows) else episodes.hidden[:1]  # All labels are one group: a tree of one leaf.
         columns = picked.nonzero()[:, 0].numpy()
         inputs = np.asfortranarray(x[rows].cpu().numpy()[:, columns])
         target, weight = (

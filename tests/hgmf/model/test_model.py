@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -34,6 +35,33 @@ def test_embeddings_of_shuffled_labels_do_not_separate():
     model = HGMFClassifier(random_state=0).fit(X, y)
     np.testing.assert_array_equal(model.transform({k: x[::-1] for k, x in X.items()}), model.embedding_[::-1])
     assert cross_val_score(LogisticRegression(), model.embedding_, y).mean() < 0.65
+
+
+def test_training_samples_with_fewer_modalities_are_named_as_seen():
+    rng, ids = np.random.default_rng(0), [f"s{row}" for row in range(16)]
+    X = {name: pd.DataFrame(rng.normal(size=(16, 3)), ids) for name in "ab"}
+    model = HGMFClassifier(random_state=0).fit(X, np.arange(16) % 2)
+    with pytest.warns(UserWarning, match="16 samples have the id of a labelled training sample"):
+        model.transform({"a": X["a"]})
+
+
+def test_constant_features_give_the_mix_of_the_labels():
+    model = HGMFClassifier(random_state=0).fit({"a": np.ones((60, 3))}, np.arange(60) % 4 == 0)
+    np.testing.assert_allclose(model.predict_proba({"a": np.ones((1, 3))}), [[0.75, 0.25]], atol=0.05)
+
+
+def test_classes_that_share_no_modality_are_told_apart():
+    x, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    X = {name: np.where(y[:, None] == c, x, np.nan) for c, name in enumerate("ab")}
+    np.testing.assert_array_equal(HGMFClassifier(random_state=0).fit(X, y).predict(X), y)
+
+
+def test_labels_that_are_all_one_group_teach_but_promise_nothing():
+    y = np.arange(60) % 2
+    X = {"a": np.random.default_rng(0).normal(size=(60, 3)) + 4 * y[:, None]}
+    model = HGMFClassifier(random_state=0).fit(X, y, groups=np.zeros(60))
+    assert np.mean(model.predict(X) == y) > 0.95
+    assert model.predict_set(X).all()
 
 
 def test_a_label_of_weight_zero_is_no_label(blobs):

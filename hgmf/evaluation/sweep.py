@@ -154,7 +154,7 @@ def _schedule(kind: str, folds: int | None, repeats: int | None, labelled: float
 def _methods(study: Study, ablation: bool, baselines: Sequence[str] | None) -> dict[str, HGMFEstimator | str]:
     head = study.scorer.head
     methods: dict[str, HGMFEstimator | str] = {choices.MODEL: study.model}
-    if ablation and study.model.num_layers:
+    if ablation and study.model.num_layers and not study.data.links:  # Links cannot do without the graph.
         methods[f"{choices.MODEL}, no graph"] = clone(study.model).set_params(num_layers=0)
     names = [head.usual, "selected-features", "boosted-trees"] if baselines is None else list(baselines)
     return methods | {display_name(name, head): name for name in names + [GUESS] * bool(names)}

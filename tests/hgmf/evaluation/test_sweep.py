@@ -31,6 +31,14 @@ def test_the_scores_are_those_of_fitting_by_hand(data):
     assert scores["inductive"] == accuracy_score(data.y[60:], apart)
 
 
+def test_data_with_links_is_evaluated_by_default():
+    rows = np.arange(30)
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    data = MultimodalData({"a": x}, rows % 2, edges={"next": np.stack([rows, np.roll(rows, 2)])})
+    scores = evaluate(data, repeats=1, baselines=[], n_jobs=1).summary()
+    assert set(scores["method"]) == {"hgmf"} and scores["accuracy"].min() > 0.8
+
+
 def test_the_inductive_protocol_fits_nothing_on_test_samples_and_fits_once(data, fits):
     failures = {"missing_cells": [0.2, 0.4], "subsets": "all", "noise": [5], "baselines": ["early-fusion"]}
     sweep(data, protocol="inductive", **failures)

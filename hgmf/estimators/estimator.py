@@ -155,9 +155,11 @@ class HGMFEstimator(
     def transform(self, X: Any, **links: Any) -> Any:
         """The fused embedding of each sample. A labelled training sample's has not seen its label."""
         data = self.match(X, **links)
-        return embedding_by_id(
-            self.results_.unseen(self.model_(data)[1].numpy(), data.fingerprints()), data.index
-        )
+        embedding, rows = self.model_(data)[1].numpy(), self._fitted_rows(data)
+        taught = (rows >= 0) & self.results_.labelled[rows]
+        if self.results_.embedding is not None:
+            embedding[taught] = self.results_.embedding[rows[taught]]
+        return embedding_by_id(embedding, data.index)
 
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fits, and returns ``embedding_``."""
@@ -174,11 +176,28 @@ class HGMFEstimator(
         data, results = self.match(container), self.results_
         scores, embedding = self.model_(data)
         beliefs, embedding = self.task_.decode(scores), embedding.numpy()
-        if self.ids_ is not None and results.fingerprints is not None and results.embedding is not None:
-            rows = self.ids_.get_indexer(data.ids)
-            same = (rows >= 0) & (results.fingerprints[rows] == data.fingerprints().view(np.int64))
+        rows = self._fitted_rows(data)
+        if results.embedding is not None:
+            same = rows >= 0
             beliefs[same], embedding[same] = results.honest[rows[same]], results.embedding[rows[same]]
         write_results(container, key, data.ids, self.task_, beliefs, embedding)
+
+    def _fitted_rows(self, data: MultimodalData) -> np.ndarray:
+        """Each sample's row in ``results_``, or -1. It warns of labelled samples whose values changed."""
+        namesakes = np.full(len(data), -1)
+        if self.ids_ is not None and data.ids is not None:
+            namesakes = self.ids_.get_indexer(data.ids)
+        linked = self.graph_ is not None and bool(self.graph_.links)
+        rows = self.results_.find(data.fingerprints(), namesakes, linked)
+        changed = (namesakes >= 0) & self.results_.labelled[namesakes] & (rows < 0)
+        if changed.any() and self.results_.embedding is not None:
+            warnings.warn(
+                f"{changed.sum():,} samples have the id of a labelled training sample, but other values or"
+                " modalities. If they are the same samples, their results have seen their labels, and will"
+                " separate by class even where there is no signal: use embedding_",
+                stacklevel=3,
+            )
+        return rows
 
     def _unseen(self, X: Any, links: dict[str, Any]) -> tuple[np.ndarray, Any, pd.Index | None]:
         """The beliefs, numbers of modalities and ids of ``X``, or else of the samples given to ``fit``."""

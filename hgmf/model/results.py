@@ -33,11 +33,20 @@ class Results:
         """The beliefs that never saw their own label, wherever there are such."""
         return np.where(np.isnan(self.held_out), self.beliefs, self.held_out)
 
-    def unseen(self, embedding: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
-        """Replaces the embedding of each copy of a labelled sample by the one that never saw its label."""
-        if self.embedding is None or self.fingerprints is None:
-            return embedding
-        known, first = np.unique(self.fingerprints[self.labelled], return_index=True)
-        found = pd.Index(known).get_indexer(fingerprints.view(known.dtype))
-        rows = np.flatnonzero(self.labelled)[first[found]]
-        return np.where(found[:, None] >= 0, self.embedding[rows], embedding)
+    def find(self, fingerprints: np.ndarray, namesakes: np.ndarray, linked: bool) -> np.ndarray:
+        """The row of each of some samples: its own, or else that of a labelled copy, or else -1.
+
+        Args:
+            fingerprints: Those of the samples.
+            namesakes: The row with each one's id, or -1.
+            linked: Whether samples have links too, so that values which several share identify none.
+        """
+        if self.fingerprints is None:
+            return np.full(len(fingerprints), -1)
+        stored, given = pd.Series(self.fingerprints), fingerprints.view(self.fingerprints.dtype)
+        if (namesakes < 0).all() and np.array_equal(stored, given):
+            return np.arange(len(given))
+        known = stored.drop_duplicates(keep=False) if linked else stored
+        known = known[self.labelled[known.index]].drop_duplicates()
+        copies = np.append(known.index, -1)[pd.Index(known).get_indexer(given)]
+        return np.where((namesakes >= 0) & (self.fingerprints[namesakes] == given), namesakes, copies)

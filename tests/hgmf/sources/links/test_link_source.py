@@ -40,6 +40,14 @@ def model():
     return HGMFClassifier(random_state=0).fit(X, np.where(KNOWN, y, np.nan), **links)
 
 
+def test_samples_with_no_modality_are_not_taken_for_copies_of_each_other(model):
+    X, _, _ = network(0)
+    links = {"cites": np.array([[0, 1], [SIZE, SIZE + 1]])}
+    first, second = model.transform({"x": np.full((2, 12), np.nan)}, edges=links)
+    assert not np.allclose(first, second)
+    np.testing.assert_array_equal(model.transform(X)[KNOWN], model.embedding_[KNOWN])
+
+
 def test_samples_with_links_and_no_modality_are_classified(model):
     X, y, _ = network(0)
     assert np.mean((model.transduction_ == y)[np.isnan(X["x"][:, 0]) & ~KNOWN]) > 0.95

@@ -79,13 +79,19 @@ def summarize(data: MultimodalData) -> Summary:
     """
     present, names = data.present, np.array(data.names)
     patterns, counts = np.unique(present, axis=0, return_counts=True)
+    dates = data.reading.get("dates", [])
     together = patterns.T @ patterns
     y = pd.DataFrame() if data.y is None else pd.DataFrame(data.y)
     return Summary(
         samples=len(data),
         first_ids=None if data.ids is None else data.ids[:3].tolist(),
         modalities={
-            name: {"kind": m.kind, "width": m.width, "samples": int(m.present.sum()), "detail": _detail(m)}
+            name: {
+                "kind": m.kind,
+                "width": m.width,
+                "samples": int(m.present.sum()),
+                "detail": _detail(m, dates),
+            }
             for name, m in data.modalities.items()
         },
         patterns={" + ".join(names[patterns[i]]): int(counts[i]) for i in np.argsort(-counts, kind="stable")},
@@ -107,12 +113,15 @@ def summarize(data: MultimodalData) -> Summary:
     )
 
 
-def _detail(modality: Modality) -> str:
+def _detail(modality: Modality, dates: list[str]) -> str:
     if modality.kind == "table":
-        return f"categorical: {name_some(modality.values.select_dtypes('category').columns, 3)}"
+        words = modality.values.select_dtypes("category").columns
+        kinds = {"categorical": words[~words.isin(dates)], "dates": words[words.isin(dates)]}
+        return "; ".join(f"{kind}: {name_some(names, 3)}" for kind, names in kinds.items() if len(names))
     if modality.kind == "sequence":
         lengths = [len(steps) for steps in modality.take()]
-        return f"up to {max(lengths, default=0)} steps"
+        steps = f"up to {max(lengths, default=0)} steps"
+        return f"{steps} of {name_some(modality.columns, 3)}" if modality.columns else steps
     parts = ["sparse"] * sparse.issparse(modality.values) + [name_some(modality.columns or (), 3)]
     return "; ".join(filter(None, parts))
 

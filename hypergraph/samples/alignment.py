@@ -29,7 +29,7 @@ def align(
         X: A dict or list of modalities, a single 2-D array, a frame whose top column level names the
             modalities, or an object with ``modalities`` and ``ids``. A modality is an array, frame, sparse
             matrix, list or :class:`Modality`; a sample lacks it if its row is all NaN, None or not listed.
-        first_ids: The ids of the labels; see :func:`row_order`. Ignored when ``X`` has no ids.
+        first_ids: The ids of the labels; see :func:`outer_join`. Ignored when ``X`` has no ids.
         allow_empty: Whether a sample may lack every modality, as where samples have links.
 
     Returns:
@@ -157,20 +157,28 @@ def common_ids(listed: Mapping[str, pd.Index], owner: str, length: int) -> pd.In
     return ids
 
 
+def number_ids(lists: list[pd.Index]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Number the ids as first seen, in one pass. Return each list's numbers, and the ids in that order."""
+    if all(ids.equals(lists[0]) for ids in lists[1:]):
+        return [np.arange(len(lists[0]))] * len(lists), lists[0].to_numpy()
+    numbers, ids = pd.factorize(np.concatenate([ids.to_numpy(object) for ids in lists]))
+    return np.split(numbers, np.cumsum([len(ids) for ids in lists[:-1]])), ids
+
+
 def check_overlap(listed: Mapping[str, pd.Index], strict: bool) -> dict[str, np.ndarray]:
     """Return which ids of each table another table has too. With ``strict``, some must."""
     listed = {name: ids for name, ids in listed.items() if len(ids)}
-    matches = {}
-    for name, ids in listed.items() if len(listed) > 1 else ():
+    if len(listed) < 2:
+        return {}
+    numbers, _ = number_ids(list(listed.values()))
+    shared = np.bincount(np.concatenate(numbers)) > 1
+    matches = {name: shared[own] for name, own in zip(listed, numbers)}
+    for name, ids in listed.items():
         others = {other: theirs for other, theirs in listed.items() if other != name}
-        matched = matches[name] = np.zeros(len(ids), dtype=bool)
-        for theirs in others.values():
-            if not matched.all():
-                matched |= ids.equals(theirs) or theirs.get_indexer(ids) >= 0
-        for sample in (sample for sample in ids[~matched] if sample.endswith(".0")):
+        for sample in (sample for sample in ids[~matches[name]].tolist() if sample.endswith(".0")):
             if any(sample[:-2] in theirs for theirs in others.values()):
                 raise ValueError(f"{name}: id {sample!r} is {sample[:-2]!r} in another table; ids are text")
-        if strict and not matched.any():
+        if strict and not matches[name].any():
             other, theirs = next(iter(others.items()))
             raise ValueError(
                 f"{name} shares no id with the other tables: it has {ids[:3].tolist()}, where {other} has "
@@ -179,28 +187,34 @@ def check_overlap(listed: Mapping[str, pd.Index], strict: bool) -> dict[str, np.
     return matches
 
 
-def row_order(own_ids: Mapping[str, pd.Index], labelled: pd.Index | None) -> pd.Index:
-    """Follow the first table that lists every sample, or else take the ids as first seen.
-
-    The labels come first, and then the modalities by name, so the order of a dict never counts.
-    """
-    lists = ([] if labelled is None else [labelled]) + [own_ids[name] for name in sorted(own_ids)]
-    ids = lists[0]
-    for listed in lists[1:]:
-        if not listed.equals(ids):
-            ids = ids.append(listed[ids.get_indexer(listed) < 0])
-    return text_ids(next((listed for listed in lists if len(listed) == len(ids)), ids), "ids")
-
-
 def outer_join(
-    modalities: Mapping[str, Modality], own_ids: Mapping[str, pd.Index], labelled: pd.Index | None = None
+    modalities: Mapping[str, Modality],
+    own_ids: Mapping[str, pd.Index],
+    labelled: pd.Index | None = None,
+    only_listed: bool = False,
 ) -> tuple[dict[str, Modality], pd.Index]:
-    """Reorder modalities to the union of their ids."""
-    ids = row_order(own_ids, labelled)
-    return {
-        name: modality if own_ids[name].equals(ids) else modality.reindex(own_ids[name].get_indexer(ids))
-        for name, modality in modalities.items()
-    }, ids
+    """Reorder modalities to the union of their ids.
+
+    Rows follow the first table that lists every sample, or else the ids as first seen. The labels come
+    first, and then the modalities by name, so the order of a dict never counts. With ``only_listed``, a
+    labelled id that no modality lists is left out.
+    """
+    names = sorted(own_ids)
+    lists = ([] if labelled is None else [labelled]) + [own_ids[name] for name in names]
+    numbers, ids = number_ids(lists)
+    own = dict(zip(names, numbers[-len(names) :]))
+    kept = np.full(len(ids), not only_listed)
+    kept[np.concatenate(list(own.values()))] = True
+    orders = (listed[kept[listed]] for listed in numbers)
+    order = next((listed for listed in orders if len(listed) == kept.sum()), np.flatnonzero(kept))
+    joined = {}
+    for name, modality in modalities.items():
+        rows = np.full(len(ids), -1)
+        rows[own[name]] = np.arange(len(own[name]))
+        joined[name] = modality if np.array_equal(own[name], order) else modality.reindex(rows[order])
+    if np.array_equal(numbers[0], order):  # that index has a hash table already
+        return joined, text_ids(lists[0], "ids")
+    return joined, text_ids(pd.Index(ids[order], dtype=object), "ids")
 
 
 def check_rows(modalities: dict[str, Modality], ids: pd.Index | None, allow_empty: bool = False) -> None:

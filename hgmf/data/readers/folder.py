@@ -12,18 +12,22 @@ from hgmf.data.options import Options, matching
 from hgmf.data.readers.matrices import LINK_NAME, tenx_files
 from hgmf.data.readers.table_files import STRUCTURED, WORKBOOKS, open_text, split_name
 from hgmf.data.schema import name_some
-from hgmf.data.tables.names import SPLITS, take_split
+from hgmf.data.tables.names import ID_LISTS, ROW_LISTS, as_split, take_split
 from hgmf.data.tables.table import Holds
+from hypergraph.samples.alignment import plain
 from hypergraph.samples.conversion import IMAGE_SUFFIXES
 
 _ARRAYS = (".npy", ".npz", ".mtx", ".mat", ".h5ad", ".h5mu")
 _SURE_SUFFIXES = {".csv", ".tsv", ".tab", ".gct", *WORKBOOKS, *STRUCTURED, *_ARRAYS} - {".json"}
 _VAGUE_SUFFIXES = ("", ".txt", ".dat", ".data", ".counts")
-_PROSE = re.compile(r"readme|licen[cs]e|makefile|meta_", re.I)
+# Prose, and the files of a cBioPortal study that hold no measurements of samples.
+_NO_DATA = re.compile(
+    r"readme|licen[cs]e|makefile|meta_|data_(sv$|fusions|timeline|gene_panel|resource)", re.I
+)
+_SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5}).*\.parquet")
 _LABELS = ("labels", "label", "y")
 # A headerless column in a file of one of these names has that role.
 LISTED_ROLES = {"split": "split", "splits": "split", "group": "group", "groups": "group", "subject": "group"}
-_ID_LISTS = ("", "id", "ids", "samples", "list")
 # The record of each kind of run, with the results that it wrote if it does not list them.
 _RECORDS = {
     "metrics.json": ["embeddings.csv"],
@@ -71,10 +75,10 @@ def find_files(path: Path, options: Options, notes: list[str]) -> list[File]:
 
 def _parts_in(folder: Path, options: Options) -> tuple[list[File], list[str]]:
     """Return the files of a subfolder, as in train/rna.csv or rna/train.csv, and the names of the others."""
-    if split := SPLITS.get(folder.name.lower()):
+    if split := as_split(folder.name):
         files, others = _list(folder, [], options)
         return [File(file.path, take_split(file.name)[0], split) for file in files], others
-    splits = {path: SPLITS.get(split_name(path)[0].lower()) for path in sorted(folder.iterdir())}
+    splits = {path: as_split(split_name(path)[0]) for path in sorted(folder.iterdir())}
     parts = [File(path, folder.name, split) for path, split in splits.items() if split and _is_data(path)]
     return parts, [path.name for path, split in splits.items() if not split]
 
@@ -100,7 +104,14 @@ def _list(folder: Path, named: list[Path], options: Options) -> tuple[list[File]
             skipped.append(f"*{path.suffix}")
         else:
             skipped.append(path.name + "/" * path.is_dir())
-    return files, list(dict.fromkeys(skipped))
+    return list(dict.fromkeys(map(_with_fellow_shards, files))), list(dict.fromkeys(skipped))
+
+
+def _with_fellow_shards(file: File) -> File:
+    """Files such as train-00000-of-00002.parquet are one table, whose path is a wildcard."""
+    if shard := _SHARD.fullmatch(file.path.name):
+        return File(file.path.with_name(f"{shard[1]}-*-of-{shard[2]}*.parquet"), shard[1])
+    return file
 
 
 def _results(folder: Path) -> set[str]:
@@ -118,13 +129,15 @@ def _is_data(path: Path) -> bool:
     stem, suffix = split_name(path)
     if suffix in _SURE_SUFFIXES:
         return path.is_file() or suffix in STRUCTURED
-    if not path.is_file() or suffix not in _VAGUE_SUFFIXES or _PROSE.match(stem):
+    if suffix == ".json" and plain(stem).endswith(("split", "splits")):
+        return True
+    if not path.is_file() or suffix not in _VAGUE_SUFFIXES or _NO_DATA.match(stem):
         return False
     rest, split = take_split(stem)
     if (
         File(path, rest).holds != "modality"
         or rest.lower() in LISTED_ROLES
-        or (split and rest.lower() in _ID_LISTS)
+        or (split and plain(rest) in ID_LISTS)
     ):
         return True
     with blame(path), open_text(path, "latin-1") as file:
@@ -152,7 +165,7 @@ def _with_splits(files: list[File], options: Options) -> list[File]:
     meant = (
         any(file.split for file in files)
         or any(part.split == "train" or part.holds == "labels" for part in split)
-        or any(name.lower() in _ID_LISTS or name in (options.schema or ()) for name in names)
+        or any(plain(name) in (*ID_LISTS, *ROW_LISTS) or name in (options.schema or ()) for name in names)
         or len(set(names)) < len(names)
         or len(split) == len(parts) > 1
     )

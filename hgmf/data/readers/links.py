@@ -6,8 +6,10 @@ from hgmf.data.errors import blame
 from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_numbers, as_words, looks_numeric
 from hgmf.data.tables.keys import as_ids
-from hgmf.data.tables.names import find_column
+from hgmf.data.tables.names import find_column, find_columns
 from hgmf.data.tables.table import Table
+
+_ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2")]
 
 
 def link_frame(table: Table, ids: pd.Index | None, notes: list[str]) -> pd.DataFrame:
@@ -22,6 +24,9 @@ def link_frame(table: Table, ids: pd.Index | None, notes: list[str]) -> pd.DataF
         frame = frame.drop(columns=frame.columns.intersection(["", "Unnamed: 0"]))
         if frame.shape[1] < 2:
             raise ValueError("links need two columns: both ends of an edge, or a sample and its hyperedge")
+        for pair in _ENDS if table.holds == "edges" else ():
+            if len(named := find_columns(frame.columns, pair)) == 2:
+                frame = frame[[*named, *frame.columns.drop(named)]]
         weight = find_column(frame.columns[2:], ["weight", "2"])
         if unused := frame.columns[2:].drop(weight, errors="ignore").tolist():
             notes.append(f"{table.source}: not used: {name_some(unused)}")

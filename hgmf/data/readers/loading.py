@@ -14,9 +14,11 @@ from hgmf.data.readers.folder import LISTED_ROLES, File
 from hgmf.data.readers.matlab import read_matlab
 from hgmf.data.readers.matrices import read_annotated, read_matrix
 from hgmf.data.readers.table_files import STRUCTURED, WORKBOOKS, open_text, read_tables, split_name
+from hgmf.data.readers.variables import splits_from_rows
 from hgmf.data.schema import name_some
-from hgmf.data.tables.names import SPLITS, made_unique
+from hgmf.data.tables.names import ROW_LISTS, as_split, made_unique
 from hgmf.data.tables.table import LINKS, Holds, Table
+from hypergraph.samples.alignment import plain
 
 ARRAY_READERS: dict[str, Callable[[Path, str, Holds, Options], list[Table]]] = {
     **dict.fromkeys([".npy", ".npz", ".mtx"], read_matrix),
@@ -38,7 +40,12 @@ _HEEDED = {
 def load_files(files: list[File], options: Options, alone: bool, notes: list[str]) -> list[Table]:
     """Parse files. ``alone`` says that the user named one, which then holds all the modalities."""
     lists = {match[1]: file for file in files if (match := _FEATURE_LIST.fullmatch(file.name))}
+    rows = [file for file in files if file.split and plain(file.name) in ROW_LISTS]
+    rows = [file for file in rows if split_name(file.path)[1] == ".npy"]
+    files = [file for file in files if file not in rows]
     tables = [table for file in files if file not in lists.values() for table in _load(file, options)]
+    if rows and tables:
+        tables.append(_split_by_rows(rows, len(tables[0]), options))
     only = sum(file.holds not in LINKS for file in files) == 1
     for table in tables:
         if table.name in lists:
@@ -83,9 +90,18 @@ def _load(file: File, options: Options) -> list[Table]:
             table.frame.columns, table.holds = pd.Index([LISTED_ROLES[file.name.lower()]]), "annotations"
         if file.split:
             table.splits = np.full(len(table), file.split, dtype=object)
-        if file.split and (file.path.parent.name.lower() in SPLITS or file.path.parent.name == file.name):
+        if file.split and (as_split(file.path.parent.name) or file.path.parent.name == file.name):
             table.source = f"{file.path.parent.name}/{table.source}"
     return tables
+
+
+def _split_by_rows(files: list[File], length: int, options: Options) -> Table:
+    """Files such as train_idx.npy and test_mask.npy pick rows, counted from 0."""
+    source = " + ".join(file.path.name for file in files)
+    with blame(source):
+        splits = splits_from_rows({str(file.split): np.load(file.path).ravel() for file in files}, length, 0)
+    frame = pd.DataFrame({"split": splits})
+    return Table("split", source, frame, options, "annotations", folder=files[0].path.parent)
 
 
 def _name_features(table: Table, path: Path) -> None:

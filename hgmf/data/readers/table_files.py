@@ -17,6 +17,7 @@ import pandas as pd
 
 from hgmf.data.errors import blame, decoding
 from hgmf.data.options import Options
+from hgmf.data.readers.arff import parse_arff
 from hgmf.data.readers.delimited import read_delimited
 from hgmf.data.readers.layout import Rows, find_layout
 from hgmf.data.schema import name_some
@@ -24,20 +25,31 @@ from hgmf.data.tables import names
 from hgmf.data.tables.cells import looks_numeric
 from hgmf.data.tables.table import Holds, Table
 from hypergraph.extras import require
-from hypergraph.samples.alignment import is_default_index
+from hypergraph.samples.alignment import is_default_index, plain
 
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS, _PARQUET, _JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 STRUCTURED = (*_PARQUET, *_JSON, ".arff")
 _OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xls", ".h5", ".rds", ".rdata", ".pkl", ".pt", ".sav", ".dta")
-_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)\s+(\S+)""", re.I)
+_PART = re.compile(r"(part[-.]\d|0\d{3}|[\da-f]{32}).*\.parquet")
 
 
 def split_name(path: Path) -> tuple[str, str]:
     """Return a file's stem and lower-case suffix, looking through any compression."""
+    if _is_parquet_folder(path):
+        return path.name.removesuffix(".parquet"), ".parquet"
     inner = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
     is_suffix = "_" not in inner.suffix  # as in TCGA.BRCA.sampleMap_HiSeqV2, where it is none
     return (inner.stem, inner.suffix.lower()) if is_suffix else (inner.name, "")
+
+
+def _is_parquet_folder(path: Path) -> bool:
+    """Spark, Dask and Arrow write a table as numbered parts, perhaps under folders such as site=a."""
+    inside = list(path.glob("[!._]*"))
+    return bool(inside) and all(
+        any(inner.rglob("*.parquet")) if "=" in inner.name else _PART.fullmatch(inner.name)
+        for inner in inside
+    )
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
@@ -124,7 +136,8 @@ def _geo_samples(above: Rows) -> pd.DataFrame | None:
 def _read_parquet(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     dataset = require("pyarrow.dataset", extra="files")
     with decoding("Parquet"):
-        source = dataset.dataset(path, partitioning="hive")
+        shards = sorted(map(str, path.parent.glob(path.name))) if "*" in path.name else path
+        source = dataset.dataset(shards, partitioning="hive")
         batches = source.to_batches(batch_size=rows, batch_readahead=1) if rows else [source.to_table()]
         for frame in (batch.to_pandas() for batch in batches if len(batch) or not rows):
             frame.columns = pd.Index([str(column) for column in frame.columns], dtype=object)
@@ -138,11 +151,20 @@ def _read_parquet(path: Path, options: Options, rows: int | None) -> Iterator[pd
 def _read_json(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     with open_text(path, options.encoding) as file:
         lines = file.readlines()
+    if plain(path.stem).endswith(("split", "splits")) and path.suffix == ".json":
+        yield _listed_splits(json.loads("".join(lines)))
+        return
     whole = "".join(lines[:3]).lstrip().startswith("[")
     records = json.loads("".join(lines)) if whole else list(_parse_lines(lines))
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("expected a JSON object for each sample")
     yield _with_plain_cells(pd.json_normalize(records))
+
+
+def _listed_splits(lists: Any) -> pd.DataFrame:
+    if not isinstance(lists, dict) or not all(isinstance(ids, list) for ids in lists.values()):
+        raise ValueError('expected lists of ids, as in {"train": [...], "test": [...]}; or ignore the file')
+    return pd.DataFrame([(i, split) for split, ids in lists.items() for i in ids], columns=["id", "split"])
 
 
 def _parse_lines(lines: Iterable[str]) -> Iterator:
@@ -171,29 +193,8 @@ def _with_plain_cells(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_arff(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
-    """SciPy's reader refuses strings and accents, and the rows are plain CSV."""
     with open_text(path, options.encoding) as file:
-        head, _, body = re.sub(r"(?m)^\s*%.*", "", re.sub(r"(?im)^@data", "@data", file.read())).partition(
-            "@data"
-        )
-    kinds = {name.strip("'\""): kind.lower() for name, kind in _ATTRIBUTE.findall(head)}
-    if not kinds or "relational" in kinds.values() or body.lstrip().startswith("{"):
-        raise ValueError("expected an ARFF file with @attribute lines and dense, flat @data")
-    quote = '"' if re.search(r'(?m)(^|,)\s*"', body) else "'"
-    frame = pd.read_csv(
-        io.StringIO(body),
-        names=list(kinds),
-        index_col=False,
-        quotechar=quote,
-        escapechar="\\",
-        skipinitialspace=True,
-        na_values=["?"],
-        keep_default_na=False,
-        dtype={
-            name: "category" if kind[0] == "{" else str for name, kind in kinds.items() if kind[0] in "{sd"
-        },
-    )
-    yield frame
+        yield parse_arff(file.read())
 
 
 def _sheet_as_csv(path: Path, sheet: str | None) -> io.StringIO:

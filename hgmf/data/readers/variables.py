@@ -9,7 +9,7 @@ import pandas as pd
 
 from hgmf.data.options import Options
 from hgmf.data.schema import name_some
-from hgmf.data.tables.names import LABEL_NAMES, SPLIT_ORDER, find_column, take_split
+from hgmf.data.tables.names import LABEL_NAMES, ROW_LISTS, SPLIT_ORDER, find_column, take_split
 from hgmf.data.tables.table import Table
 from hypergraph.samples.alignment import plain
 from hypergraph.samples.modality import Modality
@@ -19,7 +19,6 @@ Variables = dict[str, Any]
 Found = tuple[dict[str, Modality], dict[str, np.ndarray], list[str]]
 
 _LABEL_VARIABLES = ("y", *LABEL_NAMES, "gt", "gnd", "truth", "truelabel", "groundtruth")
-_ROW_LISTS = ("", "idx", "index", "indices", "ind", "inds", "mask", "rows", "set")
 
 
 def label_variables(variables: Mapping[str, Any], options: Options) -> list[str]:
@@ -56,16 +55,20 @@ def variable_tables(
     if all(rows is not None for rows in lists.values()):
         table = _table(path, name, common, options, find)
         if parts:
-            table.frame["split"] = _splits_from_rows(lists, len(table), first_row)
+            table.frame["split"] = splits_from_rows(lists, len(table), first_row)
         return [table]
     if "train" not in parts:  # such as x_blood_test
         return [_table(path, name, variables, options, find)]
-    if not any(isinstance(value, list) or np.ndim(value) > 1 for value in parts["train"].values()):
+    if not any(isinstance(value, list) or _is_matrix(value) for value in parts["train"].values()):
         raise ValueError("only some variables are split: split the matrices too, or give train_idx")
     tables = [_table(path, name, common | own, options, find) for own in parts.values()]
     for table, split in zip(tables, parts):
         table.splits = np.full(len(table), split, dtype=object)
     return tables
+
+
+def _is_matrix(value: Any) -> bool:
+    return sum(size > 1 for size in np.shape(value)) > 1
 
 
 def _listed_rows(own: Variables, common: Variables, first_row: int) -> np.ndarray | None:
@@ -75,10 +78,10 @@ def _listed_rows(own: Variables, common: Variables, first_row: int) -> np.ndarra
         return None
     if plain(key) in ("id", "ids") and (ids := find_column(common, ("ids", "id"))):
         return pd.Index(np.ravel(common[ids])).get_indexer(listed.ravel()) + first_row
-    return listed.ravel() if plain(key) in _ROW_LISTS and listed.dtype.kind in "biuf" else None
+    return listed.ravel() if plain(key) in ("", "set", *ROW_LISTS) and listed.dtype.kind in "biuf" else None
 
 
-def _splits_from_rows(parts: dict[str, Any], length: int, first_row: int) -> np.ndarray:
+def splits_from_rows(parts: dict[str, Any], length: int, first_row: int) -> np.ndarray:
     """Each split is a mask or a list of rows. Rows outside a list for training are for testing."""
     splits = np.full(length, "test" if "train" in parts else "train", dtype=object)
     for split in (split for split in SPLIT_ORDER if split in parts):

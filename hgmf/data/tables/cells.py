@@ -177,5 +177,6 @@ def _check_spelling(classes: pd.Series) -> None:
 
 def holds_objects(column: pd.Series) -> bool:
     """Whether the cells are arrays or bytes, as in Parquet and JSON."""
-    cells = column.dropna().iloc[:1] if column.dtype == object else ()
-    return any(isinstance(cell, np.ndarray | bytes) for cell in cells)
+    cells = column.to_numpy() if column.dtype == object else ()
+    first = next((cell for cell in cells if pd.isna(cell) is not True), None)
+    return isinstance(first, np.ndarray | bytes)

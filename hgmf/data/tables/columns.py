@@ -103,7 +103,7 @@ def _note_categories(table: Table, column: pd.Series) -> None:
         )
     if len(alike := words[words.str.casefold().duplicated(keep=False)]):
         table.note(
-            f"in {column.name!r}, {name_some(alike)} differ only in case, which counts only in genotypes"
+            f"in {column.name!r}, {name_some(alike)} differ only in case, and are merged unless genotypes"
         )
 
 

@@ -20,7 +20,7 @@ from hgmf.data.tables.long import unfold
 from hgmf.data.tables.names import SPLIT_ORDER
 from hgmf.data.tables.orientation import refuse_summary_row
 from hgmf.data.tables.roles import other_ids, take_meta
-from hgmf.data.tables.stacking import stack_parts
+from hgmf.data.tables.stacking import mark_restarted_ids, stack_parts
 from hgmf.data.tables.table import Table
 from hypergraph.samples.alignment import check_overlap, common_ids, outer_join, text_ids
 from hypergraph.samples.modality import Modality
@@ -53,6 +53,7 @@ def join_tables(tables: list[Table], options: Options, linked: bool, files: Sequ
     tables = [part for table in tables for part in _one_row_per_id(table, alone=len(tables) == 1)]
     known += [name for table in tables for name in (table.name, *table.columns, *table.arrays)]
     _check_options(options, known, files)
+    mark_restarted_ids(tables)
     numbered = _number_parts(tables)
     tables = stack_parts(tables)
     _spread_subjects(tables)
@@ -84,7 +85,7 @@ def _one_row_per_id(table: Table, alone: bool) -> list[Table]:
         if table.folder and (table.has_ids or (alone and table.header and not table.arrays)):
             _drop_blank_rows(table)
         ids = table.frame.index
-        if table.has_ids and (ids == "").any():
+        if table.has_ids and "" in ids:
             raise ValueError(f"data row {(ids == '').argmax() + 1} has no id")
         if table.has_ids and table.folder:
             refuse_summary_row(ids)
@@ -201,16 +202,10 @@ def _join_modalities(
         return modalities, first.frame.index
     listings = (table.frame.index for table in tables if not (table.has_features or table.arrays))
     leader = next(listings, None) if y is None else y.index
-    return outer_join(modalities, own_ids, leader if linked else _with_data(leader, own_ids, notes))
-
-
-def _with_data(ids: pd.Index | None, own_ids: dict[str, pd.Index], notes: list[str]) -> pd.Index | None:
-    if ids is None or any(ids.equals(listed) for listed in own_ids.values()):
-        return ids
-    found = np.any([listed.get_indexer(ids) >= 0 for listed in own_ids.values()], axis=0)
-    if not found.all():
-        notes.append(f"left out {(~found).sum():,} listed ids with no data: {name_some(ids[~found])}")
-    return ids[found]
+    modalities, ids = outer_join(modalities, own_ids, leader, only_listed=not linked)
+    if leader is not None and not leader.equals(ids) and len(idle := leader[ids.get_indexer(leader) < 0]):
+        notes.append(f"left out {len(idle):,} listed ids with no data: {name_some(idle)}")
+    return modalities, ids
 
 
 def _hold_out_the_rest(meta: pd.DataFrame, y: Labels, notes: list[str]) -> None:

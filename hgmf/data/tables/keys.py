@@ -23,6 +23,7 @@ _NUMBERING = re.compile(r".*[a-z]I[Dd]|(?i:(.*[_. ])?(no\.?|nr\.?|number)|eid|ui
 _FEATURE = re.compile(r"(?i:gene|probe)_?\d+|ENS[A-Z]*[GT]\d{6}.*|cg\d{8}|hsa-.*|MIMAT\d+|ILMN_\d+|.*_at")
 _COMMON_GENES = ["A1BG", "ACTB", "AKT1", "BRCA1", "EGFR", "GAPDH", "KRAS", "MYC", "PTEN", "TP53"]
 _ACCESSION = re.compile(r"(TCGA|GTEX|TARGET)[-.].*|(GSM|[SED]RR)\d+|.*\.bam")
+_ALIGNED = re.compile(r"([._-]?Aligned\..*|[._-](sort|dedup|markdup).*)?\.bam$")
 _MUTATED_SAMPLE = "tumorsamplebarcode"
 _MOSTLY = 0.7
 _FEWEST_NUMBERED_ROWS = 20  # in fewer, two frames may have the same numbers by chance
@@ -106,11 +107,12 @@ def is_unnamed(column: Any) -> bool:
 def as_ids(values: Any, verbatim: bool = False) -> pd.Index:
     """Return values as text, with "" for gaps."""
     values = pd.Series(values)
-    words = values.tolist()
+    words = values.to_numpy(object)
     if pd.api.types.infer_dtype(words, skipna=False) != "string":
         words = [word or "" for word in as_text(values)]
-    if not verbatim:
-        words = list(map(str.strip if "".join(words).isascii() else tidy, words))
+    joined = "" if verbatim else "".join(words)
+    if " " in joined or not (joined.isascii() and joined.isprintable()):
+        words = list(map(tidy, words))
     return pd.Index(words, dtype=object, name="id")
 
 
@@ -202,7 +204,7 @@ def _other_rank(table: Table, column: str, words: list[str], leading: bool) -> R
 
 def _header_key(table: Table, rank: Rank) -> Key:
     header = map(str, table.frame.columns.tolist())
-    samples = [PurePosixPath(name).stem if name.endswith(".bam") else name for name in header]
+    samples = [_ALIGNED.sub("", PurePosixPath(n).name) if n.endswith(".bam") else n for n in header]
     return Key(HEADER, as_ids(samples), rank)
 
 
@@ -220,7 +222,7 @@ def _is_turned(table: Table, keys: list[Key]) -> bool | None:
         return bool(rows.isin(fitted).sum() > header.isin(fitted).sum())
     if table.folder is None or not any(dtype.kind in "iuf" for dtype in table.frame.dtypes):
         return None
-    features = named or _mostly(_FEATURE, rows) or rows.isin(_COMMON_GENES).sum() > 1
+    features = named or _mostly(_FEATURE, rows) or sum(gene in rows for gene in _COMMON_GENES) > 1
     return True if features or _mostly(_ACCESSION, header) else None
 
 

@@ -138,17 +138,21 @@ def _take_copies(table: Table, y: pd.DataFrame) -> list[str]:
     copies = [column for column in alike if not table.asked_features([column])]
     table.drop(copies)
     if y.shape[1] == 1:
-        _note_recodings(table, y.iloc[:, 0].reindex(table.frame.index))
+        _note_recodings(table, y.iloc[:, 0])
     return copies
 
 
 def _note_recodings(table: Table, label: pd.Series) -> None:
     """A column of words that pairs off with the classes may be the label again, or a perfect marker."""
+    wordy = [name for name, dtype in table.frame.dtypes.items() if dtype.kind == "O"]
+    if not wordy:
+        return
+    label = label.reindex(table.frame.index)
     known = label.notna().to_numpy()
     classes = pd.factorize(label[known])[0]
     if known.sum() < _ROWS_PER_CLASS * (classes.max(initial=1) + 1):
         return
-    for name in (name for name, dtype in table.frame.dtypes.items() if dtype.kind == "O"):
+    for name in wordy:
         cells = table.frame[name][known]
         if not holds_objects(cells) and np.array_equal(pd.factorize(cells)[0], classes):
             table.note(f"{name!r} gives every label away; ignore it if it is the label under other names")

@@ -20,6 +20,9 @@ SPLITS = {
     **dict.fromkeys(["test", "testing", "te", "holdout", "heldout"], "test"),
 }
 SPLIT_ORDER = ("train", "validation", "test")
+# Beside a split, these name a list of its rows or of its ids, as in train_idx and test_patients.
+ROW_LISTS = ("idx", "index", "indices", "ind", "inds", "mask", "rows", "is")
+ID_LISTS = ("", "set", "list", "split", "patients", "cases", "patientids", "sampleids", *LEADING_ID_NAMES)
 _WORD_BREAK = re.compile(r"([_.\- ]|(?<=[a-z\d])(?=[A-Z])|(?<=^[XYxy])(?=[Tt]rain|[Tt]est|[Vv]al))")
 
 
@@ -38,6 +41,11 @@ def find_columns(columns: Iterable, names: Iterable[str]) -> list[str]:
 @lru_cache(maxsize=16)
 def _spellings(columns: tuple) -> dict[str, str]:
     return {plain(column): column for column in reversed(columns) if isinstance(column, str)}
+
+
+def as_split(word: object) -> str | None:
+    """Return the split that a cell names, as "Test set" and "training_cohort" do."""
+    return SPLITS.get(re.sub(r"(set|cohort|data|split)$", "", plain(str(word))))
 
 
 def take_split(name: str) -> tuple[str, str | None]:

@@ -9,6 +9,7 @@ from scipy import sparse
 from hgmf.data import limits
 from hgmf.data.checks import check_shapes
 from hgmf.data.options import Options
+from hgmf.data.schema import name_some
 from hgmf.data.survival import from_structured
 from hgmf.data.tables.keys import as_ids
 from hgmf.data.tables.names import ID_NAMES, find_column, find_columns, made_unique
@@ -84,7 +85,10 @@ def _table(name: str, value: Any, options: Options) -> Table:
             raise ValueError(f"{source} has no X matrix")
         matrix = value.X.to_memory() if hasattr(value.X, "to_memory") else value.X
         modality = to_modality(name, matrix, value.obs_names, made_unique(value.var_names))
-        return Table(name, source, value.obs.copy(deep=False), options, "annotations", {name: modality})
+        table = Table(name, source, value.obs.copy(deep=False), options, "annotations", {name: modality})
+        if unused := [f"{slot}[{key}]" for slot in ("obsm", "layers") for key in getattr(value, slot) if key]:
+            table.note(f"only X is used, and not {name_some(unused)}")
+        return table
     if isinstance(value, pd.DataFrame) and value.shape[1]:
         if value.columns.has_duplicates:
             raise ValueError(

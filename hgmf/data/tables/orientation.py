@@ -32,6 +32,9 @@ def turn(table: Table, header: Key, others: list[Key]) -> None:
     table.drop(left_out)
     values, blank = frame.to_numpy(), np.array(names == "")
     blank[blank] = pd.isna(values[blank]).all(axis=1)
+    if (tallies := names.astype(str).str.startswith("__").to_numpy()).any():  # as HTSeq's __no_feature
+        table.note(f"these rows are tallies, and no features: {name_some(names[tallies])}")
+        blank |= tallies
     values, features = values[~blank] if blank.any() else values, names[~blank].tolist()
     refuse_summary_row(features)
     table.frame = pd.DataFrame(values.T, samples, made_unique(features), copy=False)

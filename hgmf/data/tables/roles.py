@@ -7,13 +7,22 @@ import pandas as pd
 from hgmf.data.errors import blame
 from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_words, holds_objects
-from hgmf.data.tables.names import META_ROLES, SPLIT_ORDER, SPLITS, find_column, find_columns, take_split
+from hgmf.data.tables.names import (
+    META_ROLES,
+    SPLIT_ORDER,
+    SPLITS,
+    as_split,
+    find_column,
+    find_columns,
+    take_split,
+)
 from hgmf.data.tables.table import Table, names_individuals
 from hypergraph.samples.alignment import SAMPLE_ID_NAMES, plain
 
 _SPLIT_FLAGS = [flag for word in SPLITS for flag in (f"is{word}", f"{word}set", f"{word}mask")]
 _SPLIT_NAMES = ("set", "subset", "dataset", "partition", "fold", "usage")
 _MOST_SPLIT_WORDS = 10
+_CLEARLY_MORE = 1.25
 
 
 def role_columns(table: Table) -> list:
@@ -69,10 +78,10 @@ def _find_split(table: Table, free: list[str]) -> str | None:
     for column in filter(wordy.__contains__, free):
         cells = table.frame[column]
         words = [] if holds_objects(cells) else cells.dropna().unique()[:_MOST_SPLIT_WORDS]
-        splits = {SPLITS.get(plain(str(word))) for word in words} - {None}
+        splits = set(map(as_split, words)) - {None}
         if ("train" in splits and len(splits) > 1) or (splits and plain(column) in _SPLIT_NAMES):
             return column
-    flags = find_columns(free, _SPLIT_FLAGS + ([] if table.has_features else ["train", "test"]))
+    flags = find_columns(free, [*_SPLIT_FLAGS, "train", *([] if table.has_features else ["test"])])
     return next((flag for flag in flags if as_words(table.frame[flag], table.options).nunique() <= 2), None)
 
 
@@ -83,7 +92,7 @@ def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
     columns = _meta_columns(table)
     for role, column in columns.items():
         words = as_words(table.frame[column], table.options)
-        stated.append((role, _as_splits(words) if role == "split" else words))
+        stated.append((role, _as_splits(table, words) if role == "split" else words))
         if plain(column) != role and not getattr(table.options, role):
             table.decided[role] = column
             table.note(f"column {column!r} is the {role}")
@@ -93,19 +102,34 @@ def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
     return stated
 
 
-def _as_splits(words: pd.Series) -> pd.Series:
-    spellings = dict(SPLITS)
+def _as_splits(table: Table, words: pd.Series) -> pd.Series:
     _, flagged = take_split(re.sub(r"(?i)^is|set$|mask$", " ", str(words.name)))
     if flagged:
-        spellings |= dict.fromkeys(["1", "true", "yes"], flagged)
-        spellings |= dict.fromkeys(["0", "false", "no"], "test" if flagged == "train" else "train")
-    splits = words.map(lambda word: spellings.get(plain(word)), na_action="ignore").astype(object)
+        codes = dict.fromkeys(["1", "true", "yes"], flagged)
+        codes |= dict.fromkeys(["0", "false", "no"], "test" if flagged == "train" else "train")
+    elif codes := _numbered_splits(words):
+        table.note(f"in {words.name!r}, " + ", ".join(f"{code} is {split}" for code, split in codes.items()))
+    meanings = {word: as_split(word) or codes.get(word.lower()) for word in words.dropna().unique()}
+    splits = words.map(meanings).astype(object)
+    if table.options.schema is not None:  # a few new samples cannot show what numbers mean
+        return splits
     if len(unknown := words[splits.isna() & words.notna()].unique()):
         raise ValueError(
             f"the split column {words.name!r} has {name_some(unknown)}: "
             "write train, validation or test, or ignore the column"
         )
     return splits
+
+
+def _numbered_splits(words: pd.Series) -> dict[str, str]:
+    """Numbers go in order, if the first clearly has the most rows, as no fold has. A common 1 is a flag."""
+    counts = words.value_counts()
+    if len(counts) not in (2, 3) or not counts.index.isin(["-1", "0", "1", "2", "3"]).all():
+        return {}
+    codes = sorted(counts.index, reverse=counts.index.tolist() == ["1", "0"])
+    if counts[codes[0]] <= _CLEARLY_MORE * counts[codes[1:]].max():
+        return {}
+    return dict(zip(codes, SPLIT_ORDER if len(codes) == 3 else ("train", "test")))
 
 
 def _take_other_ids(table: Table) -> list[pd.Series]:

@@ -8,9 +8,32 @@ import pandas as pd
 from scipy import sparse
 
 from hgmf.data.schema import name_some
-from hgmf.data.tables.names import SPLIT_ORDER
+from hgmf.data.tables.names import SPLIT_ORDER, SUBJECT_NAMES, find_column
 from hgmf.data.tables.table import Table
+from hypergraph.samples.alignment import SUBJECT_ID_NAMES
 from hypergraph.samples.modality import Modality
+
+_SUBJECTS = (*SUBJECT_NAMES, *SUBJECT_ID_NAMES)  # one of these in two splits is a leak
+
+
+def mark_restarted_ids(tables: list[Table]) -> None:
+    """Where every table is split, and each split counts its ids from the start, put the split before them."""
+    named = [table for table in tables if table.has_ids]
+    splits = {table.split for table in named}
+    if None in splits or len(splits) < 2 or find_column([table.named_by for table in named], _SUBJECTS):
+        return
+    firsts = set()
+    for split in splits:
+        ids = pd.Series(np.concatenate([table.frame.index for table in named if table.split == split]))
+        ids = ids.drop_duplicates()
+        numbers = pd.to_numeric(ids.str.replace(r"^\D+", "", regex=True), errors="coerce")
+        if numbers.hasnans or numbers.min() > 1 or numbers.max() - numbers.min() + 1 != len(ids):
+            return
+        firsts.add(ids[numbers.idxmin()])
+    if len(firsts) == 1:
+        for table in named:
+            table.frame.index = f"{table.split} " + table.frame.index
+            table.note("its ids restart in each split, so the split is put before them")
 
 
 def stack_parts(tables: list[Table]) -> list[Table]:

@@ -33,6 +33,7 @@ def find_steps(table: Table) -> list[str]:
         return [step] if step in columns else []
     worded = [c for c in columns[:_FIRST_COLUMNS] if _TIME_WORDS.intersection(re.split(r"[\W_]", c.lower()))]
     named = [*find_columns(columns, _CLOCKS), *find_columns(columns, sorted(_TIME_WORDS)), *worded]
+    named += find_columns(columns, ["eventname"])
     outcomes = [*table.label_columns(), *dict(find_survival(table.frame))] if named else []
     return [column for column in named if column not in outcomes][:1]
 
@@ -110,19 +111,30 @@ def _channels(table: Table, measured: pd.DataFrame, constant: list) -> dict[str,
     return {name: members for name, members in groups.items() if members}
 
 
+def _gaps(times: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The time since the step before, in days between dates, and 0 at the start of each sequence."""
+    gaps = np.diff(times, prepend=times[:1])
+    gaps = gaps / np.timedelta64(1, "D") if gaps.dtype.kind == "m" else gaps.astype(float)
+    gaps[starts] = 0
+    return gaps
+
+
 def _sequences(table: Table, measured: pd.DataFrame, times: pd.Series, channels: dict[str, list]) -> Table:
     codes, ids = pd.factorize(measured.index)
     limits.check_limit(np.bincount(codes).max(), limits.MAX_SEQUENCE_LENGTH, "steps in one sequence")
     order = np.lexsort((times.to_numpy(), codes))
     starts = np.flatnonzero(np.diff(codes[order])) + 1
+    gap, gaps = f"{times.name} gap", _gaps(times.to_numpy()[order], starts)
+    between = np.delete(gaps, [0, *starts])
+    uneven = table.options.schema is None and len(between) and np.ptp(between) > between.mean() / 100
     arrays = {}
     for name, columns in channels.items():
-        values = measured.reindex(columns=columns).to_numpy(np.float32, na_value=np.nan)
-        arrays[name] = to_modality(name, np.split(values[order], starts), ids, list(map(str, columns)))
+        columns = [*columns, gap] if uneven and gap not in measured else columns
+        values = measured.reindex(columns=columns).to_numpy(np.float32, na_value=np.nan)[order]
+        if columns[-1] == gap and gap not in measured:
+            values[:, -1] = np.where(np.isnan(values).all(axis=1), np.nan, gaps)
+        arrays[name] = to_modality(name, np.split(values, starts), ids, list(map(str, columns)))
     table.note(f"each id's rows are a sequence, in the order of {times.name!r}")
-    gaps = np.delete(np.diff(times.to_numpy()[order]), starts - 1).astype(float)
-    if len(gaps) and np.ptp(gaps) > gaps.mean() / 100:
-        table.note(
-            f"the steps are uneven; to learn from their times too, copy {times.name!r} to a new column"
-        )
+    if uneven:
+        table.note(f"the steps are uneven, so the time since the last is a channel, {gap!r}")
     return table.derive(pd.DataFrame(index=ids.rename("id")), arrays=arrays, labels=[])

@@ -157,3 +157,31 @@ def test_batches_add_up_to_the_whole_file(tmp_path, monkeypatch, name, count):
 def test_a_table_is_turned_on_request_with_or_without_names(folder, text):
     data = read(folder(a=text), samples_in_columns=True)
     assert data.modalities["a"].take().tolist() == [[1, 4], [2, 5], [3, 6]]
+
+
+def test_sparse_arff_leaves_out_zeros_and_first_categories(load):
+    data = load({"a.arff": ARFF + "{0 1.5,2 b}\n{1 2}\n"})
+    assert data.modalities["table"].take().tolist() == [[1.5, 0], [0, 2]]
+    assert data.y.tolist() == ["b", "a"]
+
+
+def test_counts_lose_their_tallies_and_the_suffixes_of_alignments(load):
+    counts = "Geneid\t/run/S1.sorted.bam\tS2_Aligned.out.bam\nG1\t1\t2\n__no_feature\t90\t90\n"
+    data = load({"counts.tsv": counts, "labels": LABELS})
+    assert data.modalities["counts"].take().tolist() == [[1], [2]]
+
+
+def test_a_studys_timelines_and_variants_are_named_and_left_out(load):
+    data = load({"a": X, "labels": LABELS, "data_sv.txt": "Sample_Id\tGene\nS1\tALK\nS1\tRET\n"})
+    assert list(data.names) == ["a"]
+    assert "data_sv.txt" in data.notes[0]
+
+
+def test_edges_are_taken_from_the_columns_named_as_their_ends(load):
+    data = load({"a": "id,u\n1,1.5\n2,2.5\n3,3.5\n", "edges": "id,source,target\n1,2,3\n"})
+    assert data.links["edges"].step.receive.toarray().tolist() == [[0, 0, 0], [0, 0, 1], [0, 1, 0]]
+
+
+def test_the_summary_tells_dates_from_categories(load):
+    summary = summarize(load({"a": "id,seen,smoker\np,2024-01-02,yes\nq,2024-03-04,no\n"}))
+    assert summary.modalities["table"]["detail"] == "categorical: 'smoker'; dates: 'seen'"

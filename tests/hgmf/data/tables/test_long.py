@@ -15,7 +15,7 @@ def test_rows_by_id_and_time_become_sequences_in_order(load, times):
     first, second, third = times
     text = f"id,time,hr,age\np,{third},3,40\nq,{first},9,50\np,{first},1,40\np,{second},2,40\n"
     data = load({"vitals": text, "labels": LABELS})
-    assert [steps.ravel().tolist() for steps in data.modalities["vitals"].take()] == [[1, 2, 3], [9]]
+    assert [steps[:, 0].tolist() for steps in data.modalities["vitals"].take()] == [[1, 2, 3], [9]]
     assert data.modalities["vitals_static"].take().tolist() == [[40], [50]]
 
 
@@ -91,3 +91,20 @@ def test_a_long_table_too_large_to_unfold_is_refused(folder, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 3)
     with pytest.raises(ValueError, match="4 cells.*the limit"):
         read(folder(a="id,feature,value\np,a,1\np,b,1\nq,a,1\n"))
+
+
+def test_uneven_steps_give_their_gaps_to_new_samples_too(load, folder):
+    data = load({"a": "id,date,u\np,2024-01-04,3\np,2024-01-01,1\np,2024-01-02,2\nq,2024-03-01,9\n"})
+    steps = [own.tolist() for own in data.modalities["sequence"].take()]
+    assert steps == [[[1, 0], [2, 1], [3, 2]], [[9, 0]]]
+    new = read(folder(b="id,date,u\nr,2024-01-01,1\nr,2024-01-08,2\n") / "b.csv", schema=data.schema)
+    assert new.modalities["sequence"].take()[0].tolist() == [[1, 0], [2, 7]]
+
+
+def test_even_steps_have_no_channel_of_gaps(load):
+    assert load({"a": "id,time,u\np,1,1\np,2,2\nq,5,3\nq,6,4\n"}).modalities["sequence"].width == 1
+
+
+def test_redcap_exports_with_labels_for_names_have_events_too(load):
+    data = load({"a": "Record ID,Event Name,SBP\n1,Baseline,120\n1,Month 6,110\n2,Baseline,130\n"})
+    assert data.present.tolist() == [[True, True], [True, False]]

@@ -2,7 +2,6 @@
 
 python benchmarks/scale.py growth [--rows N...]    # generated samples, each size in a fresh process
 python benchmarks/scale.py sepsis --data DIR       # beside LightGBM, which must be installed
-python benchmarks/scale.py batches --data DIR      # mini-batches against one full batch
 """
 
 import argparse
@@ -10,7 +9,6 @@ import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import common
 import numpy as np
@@ -19,8 +17,6 @@ from graph_building import generate, isolated, megabytes
 from sklearn.metrics import roc_auc_score
 
 from hgmf import HGMFClassifier, MultimodalData
-from hgmf.core import evidence_core
-from hgmf.data import hide_cells
 from hgmf.evaluation import with_test_split
 
 SEEDS = 0, 1, 2
@@ -84,7 +80,6 @@ def sepsis(root: Path) -> str:
 
     methods = {
         "hgmf": ours,
-        "hgmf, no joint kernel": patch.object(evidence_core, "JOINT_WEIGHT", 0)(ours),
         "LightGBM, defaults": trees,
         "LightGBM, small trees": partial(trees, **SMALL_TREES),
     }
@@ -99,32 +94,12 @@ def sepsis(root: Path) -> str:
     return common.table(results, "Sepsis")
 
 
-def batches(root: Path) -> str:
-    """Scores with 80% labelled, at the default batch size and with every row in one batch."""
-    results = defaultdict(lambda: defaultdict(list))
-    for name, hidden in {"scene15": 0.5, "physionet2012": 0.0}.items():
-        for seed in SEEDS:
-            data = with_test_split(hide_cells(common.load(root, name), hidden, seed), 0.8, seed)
-            for encoder in ("kernel", "factor"):
-                # A full batch is one step per epoch, so it is given more epochs.
-                full = {"batch_size": len(data), "max_epochs": 400, "patience": 40}
-                for column, settings in {"Mini-batches": {}, "Full batch": full}.items():
-                    model = HGMFClassifier(encoder=encoder, random_state=seed, **settings).fit(data)
-                    results[f"{name}, {encoder}"][column].append(test_score(data, model.label_distributions_))
-    return common.table(results, "Set, encoder")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("growth").add_argument(
         "--rows", type=int, nargs="+", default=[10**4, 10**5, 2 * 10**5, 10**6]
     )
-    for command in ("sepsis", "batches"):
-        commands.add_parser(command).add_argument("--data", type=Path, required=True)
+    commands.add_parser("sepsis").add_argument("--data", type=Path, required=True)
     args = parser.parse_args()
-    print(
-        growth(args.rows)
-        if args.command == "growth"
-        else {"sepsis": sepsis, "batches": batches}[args.command](args.data)
-    )
+    print(growth(args.rows) if args.command == "growth" else sepsis(args.data))

@@ -18,6 +18,7 @@ class Priors:
         penalty: The ridge penalty where leave-one-out error has little to say.
         penalties: Those that leave-one-out error chooses among.
         joint_weight: The weight of the kernel on all modalities side by side; one modality's is 1.
+        column_curves: Whether that kernel may learn a curve for each column, on narrow data with many labels.
         sparse_shares: The share of the sparse source, against 1 for the kernel: in general, and where few
             classes have more columns than labels. Zeros leave it out.
         sparse_penalty: Its ridge penalty.
@@ -70,6 +71,7 @@ class Priors:
     penalty: float = 0.1
     penalties: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
     joint_weight: float = 0.3
+    column_curves: bool = True
 
     sparse_shares: tuple[float, float] = (0.3, 1.0)
     sparse_penalty: float = 3.0
@@ -103,13 +105,13 @@ class Priors:
     gates: tuple[float, ...] = (0.4, 0.0, 0.4, -0.4)
     small_class_gates: tuple[float, ...] = (0.4, 0.0, 0.4, -1.3)
     walk_lengths: tuple[int, int] = (2, 6)
-    edge_weights: tuple[float, ...] = (-2.0, 0.0, -0.5, 0.0)
+    edge_weights: tuple[float, ...] = (-3.0, 0.0, -0.5, 0.0)
     attention: bool = True
 
     scale_spread: float = 1.0
     share_spread: float = 0.3
     source_spread: float = 0.8
-    joint_spread: float = 0.6
+    joint_spread: float = 0.75
     exponent_spread: float = 0.3
     gate_spread: float = 0.3
     attention_spread: float = 0.2

@@ -18,7 +18,7 @@ from hgmf.core.random_walk import CHUNK_CELLS, Walk
 from hgmf.core.tuning import SCHEDULE, LayerBatch, LayerObjective
 
 BATCH_SIZE = 1024
-MAX_TUNING_ROWS = 4096
+MAX_TUNING_ROWS = 16_384
 
 
 class BeliefPassing:

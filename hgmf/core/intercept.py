@@ -35,6 +35,7 @@ def fit_intercept(scores: Tensor, task: Task, episodes: Episodes, bounds: tuple[
     goal = prior + credence * drift * (~labelled).float().mean()
 
     plenty = min(1, int(episodes.labelled.sum()) / (PLENTY_PER_CLASS * task.num_classes))
+    plenty = max(plenty, float(labelled.float().mean()) ** 2)  # Little is then left to differ.
     most, correction = bounds[0] + plenty * (bounds[1] - bounds[0]), torch.zeros_like(scores[:, :1])
     for _ in range(STEPS):
         correction += goal - task.link(task.belief(scores + correction).mean(1, keepdim=True))
@@ -43,7 +44,7 @@ def fit_intercept(scores: Tensor, task: Task, episodes: Episodes, bounds: tuple[
 
 
 def _drift(task: Task, labelled: Tensor, unlabelled: Tensor) -> tuple[Tensor | float, float]:
-    """How unlabelled samples' mean belief differs from labelled ones', and the share of that beyond chance."""
+    """How unlabelled samples' mean belief differs from labelled ones', and how much is beyond chance."""
     if min(len(labelled), len(unlabelled)) < 2:
         return 0.0, 0.0
     gap = unlabelled.mean(0) - labelled.mean(0)

@@ -17,7 +17,8 @@ COLUMNS = ["block", "distance", "pattern", "label", "prediction", "within_patter
 def neighbour_table(case: Cases, nodes: Nodes, task: Task, beliefs: np.ndarray, channel: int) -> pd.DataFrame:
     """One row per edge into a single case, by id, with the last layer's attention, greatest first.
 
-    ``block`` names the k-NN block or the user's relation. Attention sums to 1 over the blocks, and in each relation.
+    ``block`` names the k-NN block or the user's relation. Attention sums to 1 over the blocks, and in
+    each relation.
 
     Args:
         case: The sample.
@@ -62,7 +63,7 @@ def no_neighbours() -> pd.DataFrame:
 
 
 def _levels(weights: AttentionWeights | None, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's weight among those of its pattern, and that pattern's weight. A user's core may give none."""
+    """Each edge's weight among those of its pattern, and that pattern's weight. NaN if not given."""
     if weights is None:
         return np.full(count, np.nan), np.full(count, np.nan)
     return weights.alpha.mean(1).cpu().numpy(), weights.beta.mean(1).cpu().numpy()

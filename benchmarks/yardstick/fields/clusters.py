@@ -1,4 +1,4 @@
-"""Clustering with no labels and a known number of classes, scored by matched accuracy. The peers need `imml`."""
+"""Clustering into a known number of classes, scored by matched accuracy. The peers need `imml`."""
 
 import cases
 import numpy as np

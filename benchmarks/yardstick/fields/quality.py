@@ -1,4 +1,4 @@
-"""A fifth of the samples, in training and after, have one bad modality: another sample's (`swap`) or all `zeros`.
+"""A fifth of the samples, in training and after, have a modality that is another's (`swap`) or `zeros`.
 
 The score is the accuracy on the new samples that are affected. The bar lies halfway from hgmf 0.1.0 to
 the same model told which cells to drop; its scores in the table stay as they are.

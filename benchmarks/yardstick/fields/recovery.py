@@ -1,4 +1,4 @@
-"""Filling hidden modalities, with half the samples labelled. The score is R² on standardised hidden values."""
+"""Filling hidden modalities, with half the samples labelled, scored by R² on standardised hidden values."""
 
 import numpy as np
 from cases import hide
@@ -37,7 +37,7 @@ def ours(case, seed):
 
 
 def regressed(case, model):
-    """One regression per hidden modality and pattern, on the samples that have them all, else on mean fill."""
+    """One regression per hidden modality and pattern, on the samples with them all, else on mean fill."""
     views = [np.nan_to_num(x) / np.sqrt(x.shape[1]) for x in case.X.values()]
     filled = [np.nan_to_num(x) for x in case.X.values()]
     for pattern in np.unique(case.kept[~case.kept.all(1)], axis=0):

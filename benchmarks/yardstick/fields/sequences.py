@@ -63,8 +63,19 @@ def extra_trees(case):
 def lightgbm(case):
     from lightgbm import LGBMClassifier
 
-    return on_summaries(case, LGBMClassifier(n_estimators=200, learning_rate=0.04, num_leaves=8, min_child_samples=5,
-                                             colsample_bytree=0.2, max_bin=63, verbose=-1, n_jobs=1))  # fmt: skip
+    return on_summaries(
+        case,
+        LGBMClassifier(
+            n_estimators=200,
+            learning_rate=0.04,
+            num_leaves=8,
+            min_child_samples=5,
+            colsample_bytree=0.2,
+            max_bin=63,
+            verbose=-1,
+            n_jobs=1,
+        ),
+    )
 
 
 PEERS = (minirocket, extra_trees, lightgbm)

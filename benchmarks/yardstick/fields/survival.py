@@ -1,4 +1,4 @@
-"""Censored times, with 70% of the samples labelled, scored by Harrell's C. The peers need `scikit-survival`."""
+"""Censored times, 70% of them labelled, scored by Harrell's C. The peers need `scikit-survival`."""
 
 import numpy as np
 import pandas as pd

@@ -1,19 +1,20 @@
 """Kernel ridge regression per modality, fitted in closed form."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
+from hgmf.nn.subsample import subsample
 from hgmf.sources.batches import Batches
-from hgmf.sources.kernel.column_curves import ColumnCurves
+from hgmf.sources.kernel.column_curves import MAX_ROWS, ColumnCurves
 from hgmf.sources.kernel.informative import informative_presence
 from hgmf.sources.kernel.ridge import KernelRidge
 from hgmf.sources.kernel.solver import Inputs, RidgeSolver, stacked
 from hgmf.sources.kernel.whitening import Whitening
 from hgmf.sources.source import Context, Output, Source, SourceFit, Term, Training
+from hgmf.training.episodes import Episodes
 
 MIN_LANDMARKS, MAX_LANDMARKS = 256, 1024
 LANDMARKS_IN_ALL = 5120
@@ -69,18 +70,49 @@ class KernelSource(Source):
 
         budget = max(MIN_LANDMARKS, min(MAX_LANDMARKS, LANDMARKS_IN_ALL // len(self.ridges)))
         shares, solvers = LINEAR_SHARES if task.continuous else LINEAR_SHARES[:1], []
-        for inputs, informative in zip(
-            self._inputs(values, whitened, present), [*self.informative.tolist(), 0]
-        ):
-            width = inputs.at(inputs.rows[:0]).shape[1]
-            solvers.append(
-                RidgeSolver(inputs, episodes, priors, min(budget, 64 + 48 * width), shares, informative)
-            )
+        sizes = int(episodes.labelled.sum()), sum(x.shape[1] for x in values), task.channels
+        curved = priors.column_curves and ColumnCurves.suits(*sizes)
+        regressions = self._inputs(values, whitened, present)[: -1 if curved else None]
+        for inputs, informative in zip(regressions, [*self.informative.tolist(), 0]):
+            landmarks = min(budget, 64 + 48 * inputs.at(inputs.rows[:0]).shape[1])
+            solvers.append(RidgeSolver(inputs, episodes, priors, landmarks, shares, informative))
         self.ridges = nn.ModuleList(solver.ridge for solver in solvers)
+        fixed = [self._fit_curved(values, whitened, present, episodes, shares)] if curved else []
+
+        def evidence(beliefs: Tensor | None = None) -> Tensor:
+            refitted = stacked(solvers, beliefs)
+            return torch.cat([refitted, *fixed], 2) if fixed else refitted
+
         # The joint kernel sees whole patterns, so it counts for more the more they tell.
         joint = Term(-1, priors.joint_weight * (1 + float(self.informative.sum())))
-        terms = [*(Term(m, 1.0) for m in range(len(values))), joint]
-        return SourceFit(terms, stacked(solvers), partial(stacked, solvers))
+        return SourceFit([*(Term(m, 1.0) for m in range(len(values))), joint], evidence(), evidence)
+
+    def _fit_curved(
+        self,
+        values: list[Tensor],
+        whitened: list[Tensor],
+        present: Tensor,
+        episodes: Episodes,
+        shares: Sequence[float],
+    ) -> Tensor:
+        """The joint term on each episode's own curves. With so many labels, it is not refitted to beliefs."""
+        self.curves, places, parts = ColumnCurves(), present.cumsum(0) - 1, []
+        for e in range(episodes.count + 1):
+            rows = subsample(episodes.visible[e].nonzero()[:, 0], MAX_ROWS)
+            x, target = (
+                _side_by_side(values, present[rows], places[rows]),
+                episodes.target[rows] - episodes.means[e],
+            )
+            self.curves.fit(x, present[rows], [part.shape[1] for part in values], target)
+            inputs = self._inputs(values, whitened, present)[-1]
+            solver = RidgeSolver(inputs, episodes.only(e), self.context.priors, MAX_LANDMARKS, shares)
+            parts.append(stacked([solver]))
+        solver.ridge.coefficients[:, 1], solver.ridge.offset[1] = (
+            solver.ridge.coefficients[:, 0],
+            solver.ridge.offset[0],
+        )
+        self.ridges.append(solver.ridge)
+        return torch.cat(parts)
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Output:
         values = [x[has] for x, has in zip(values, present.T)]

@@ -1,13 +1,11 @@
-"""Extremely randomised trees, grown by scikit-learn."""
+"""Randomised trees as a source."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from sklearn.tree import ExtraTreeRegressor
 from torch import Tensor
 
 from hgmf.nn.subsample import subsample
@@ -16,15 +14,14 @@ from hgmf.sources.column_source import ColumnSource, strongest
 from hgmf.sources.relevance import relevance
 from hgmf.sources.source import Context, Output, SourceFit, Term, Training
 from hgmf.sources.trees.forest import Forest
+from hgmf.sources.trees.growing import grow_trees
 from hgmf.training.episodes import Episodes
 
 MAX_COLUMNS = 128
 MIN_LABELS = 40
-MIN_TRIED_COLUMNS = 6
 FEW_CLASSES = 8
 MANY_LABELS = 400  # per class
-MAX_TREE_ROWS = 8000
-MAX_SPLIT_CHANNELS = 8
+SEARCH_LABELS = 2500
 MAX_SELF_TRAINING_ROWS = 20_000
 CHUNK_ROWS = 32_768
 TERM = Term(-1, 1.5)  # Means over leaves are flatter than a regression's estimates.
@@ -51,9 +48,11 @@ class TreeSource(ColumnSource):
     @classmethod
     def wanted(cls, context: Context, samples: Batches, num_labels: int) -> bool:
         asked = context.settings.encoder == "auto" and context.priors.tree_share > 0
-        classes = context.task.num_classes  # Trees spend their splits on a few classes at a time.
-        enough = num_labels >= MIN_LABELS and (classes <= FEW_CLASSES or num_labels >= MANY_LABELS * classes)
-        return asked and enough and bool(cls.readable(samples))
+        if not asked or num_labels < MIN_LABELS or not (readable := cls.readable(samples)):
+            return False
+        classes = context.task.num_classes  # Trees spend their splits on a few classes and columns at a time.
+        narrow = sum(x.width or 0 for x in readable.values()) <= MAX_COLUMNS
+        return classes <= FEW_CLASSES or (narrow and num_labels >= MANY_LABELS * classes)
 
     def fit(self, training: Training) -> SourceFit:
         samples, episodes = training.samples, training.episodes
@@ -127,30 +126,13 @@ class TreeSource(ColumnSource):
         return F.embedding_bag(order // leaves.shape[1], values, offsets, mode="sum")
 
     def _grow(self, x: Tensor, picked: Tensor, episodes: Episodes, e: int) -> list[tuple[Any, np.ndarray]]:
-        """One fold's trees."""
-        priors, rows = self.context.priors, episodes.visible[e].nonzero()[:, 0]
+        """One fold's trees, each with the columns that it reads. All folds have equally many."""
+        rows, columns = episodes.visible[e].nonzero()[:, 0], picked.nonzero()[:, 0].numpy()
         rows = rows if len(rows) else episodes.hidden[:1]  # All labels are one group: a tree of one leaf.
-        columns = picked.nonzero()[:, 0].numpy()
-        inputs = np.asfortranarray(x[rows].cpu().numpy()[:, columns])
-        target, weight = (
-            episodes.target[rows].cpu().double().numpy(),
-            episodes.weight[rows].cpu().double().numpy(),
-        )
-        leaf_rows = max(2, round(priors.leaf_size * min(len(rows), MAX_TREE_ROWS) ** 0.5))
-
-        tried = max(min(len(columns), MIN_TRIED_COLUMNS), round(priors.tried_columns * len(columns)))
-
-        def grow(seed: int) -> tuple[Any, np.ndarray]:
-            rng, channels = np.random.default_rng(seed), target.shape[1]
-            y = (
-                target
-                if channels <= MAX_SPLIT_CHANNELS
-                else target @ rng.normal(size=(channels, MAX_SPLIT_CHANNELS))
-            )
-            y = y[:, 1:] if channels == 2 and self.context.task.exclusive else y
-            drawn = weight * (rng.permutation(len(rows)) < MAX_TREE_ROWS)
-            tree = ExtraTreeRegressor(min_samples_leaf=leaf_rows, max_features=tried, random_state=seed)
-            return tree.fit(inputs, np.ascontiguousarray(y), drawn, check_input=False).tree_, columns
-
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return list(pool.map(grow, torch.randint(2**31, (priors.trees // episodes.count,)).tolist()))
+        target, weight = (part[rows].cpu().double().numpy() for part in (episodes.target, episodes.weight))
+        if target.shape[1] == 2 and self.context.task.exclusive:
+            target = target[:, 1:]
+        search = bool(episodes.labelled.sum() >= SEARCH_LABELS)
+        count, priors = self.context.priors.trees // episodes.count, self.context.priors
+        trees = grow_trees(x[rows].cpu().numpy()[:, columns], target, weight, count, search, priors)
+        return [(tree, columns) for tree in trees]

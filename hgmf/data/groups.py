@@ -1,5 +1,6 @@
 """Find the samples that are not independent, and so must be hidden together."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,19 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from hgmf.data.fingerprints import fingerprints
 from hgmf.data.multimodal_data import MultimodalData
 from hypergraph.samples.modality import Modality
 
 _CHANCE = 0.01  # twins that a row may expect by chance, and still count as copied
+_MODALITY_CHANCE = 1e-10  # the same in one modality, whose few columns may be far from independent
 _COMMON_SHARE, _COMMON_COUNT = 0.1, 10  # a row past both is a usual value, not one sample's copy
 _COLUMNS_WEIGHED = 64
+_MEASURED = ("vector", "image")  # the kinds in which one equal modality marks a copy
 
 
 def find_groups(data: MultimodalData, groups: Any = None) -> tuple[np.ndarray | None, list[str]]:
-    """Merge the given groups, the data's own, and rows that are copies of each other.
+    """Merge the given groups, the data's own, and rows that are copies, in whole or in one modality.
 
     Args:
         data: The samples.
@@ -32,14 +36,22 @@ def find_groups(data: MultimodalData, groups: Any = None) -> tuple[np.ndarray | 
     keys = [] if groups is None else [data.per_row(groups, "groups")]
     keys += [data.meta["group"]] if "group" in data.meta else []
     partitions = [pd.factorize(key)[0] for key in keys]
-    notes = []
-    copies = _find_copies(data)
-    if (copies >= 0).any():
-        partitions.append(copies)
-        notes.append(f"{(copies >= 0).sum():,} samples have an exact copy; copies are held out together")
-    if not partitions:
-        return None, notes
-    codes = _merge(partitions)
+    hashes = {name: fingerprints({name: modality}) for name, modality in data.modalities.items()}
+    common = max(_COMMON_COUNT, _COMMON_SHARE * len(data))
+    copies = _find_copies(np.sum(list(hashes.values()), 0), data.modalities.values(), common, _CHANCE)
+    codes, notes, names = _merge([*partitions, copies]), [], []
+    if count := (copies >= 0).sum():
+        notes.append(f"{count:,} samples have an exact copy; copies are held out together")
+    for name, modality in data.modalities.items():
+        if modality.kind not in _MEASURED:
+            continue
+        shared = _find_copies(hashes[name], [modality], _COMMON_COUNT, _MODALITY_CHANCE)
+        merged = _merge([codes, shared]) if (shared >= 0).any() else codes
+        # In a crossed design, such as drugs by cell lines, shared modalities would chain all rows together.
+        if merged.max() < codes.max() and np.bincount(merged).max() <= max(common, np.bincount(codes).max()):
+            codes, names = merged, [*names, repr(name)]
+    if names:
+        notes.append(f"samples with the very same {' or '.join(names)} are held out together")
     return (codes if codes.max() + 1 < len(data) else None), notes
 
 
@@ -53,17 +65,17 @@ def _merge(partitions: list[np.ndarray]) -> np.ndarray:
     return pd.factorize(connected_components(links, directed=False)[1][:size])[0]
 
 
-def _find_copies(data: MultimodalData) -> np.ndarray:
-    """A code shared by equal rows, or -1 where a row is unique or may equal another by chance."""
-    codes = pd.factorize(data.fingerprints())[0]
+def _find_copies(hashes: np.ndarray, modalities: Iterable[Modality], most: float, chance: float) -> np.ndarray:
+    """A code shared by up to ``most`` equal rows; -1 where a row is unique, or equal perhaps by chance."""
+    codes = pd.factorize(hashes)[0]
     counts = np.bincount(codes)[codes]
-    repeated = (counts > 1) & (counts <= max(_COMMON_COUNT, _COMMON_SHARE * len(data)))
+    repeated = (counts > 1) & (counts <= most)
     if repeated.any():
-        surprise = np.zeros(len(data))
-        for modality in data.modalities.values():
+        surprise = np.zeros(len(codes))
+        for modality in modalities:
             if modality.present[repeated].any():
                 surprise[modality.present] += _surprise(modality)
-        repeated &= surprise > np.log(len(data) / _CHANCE)
+        repeated &= surprise > np.log(len(codes) / chance)
     return np.where(repeated, codes, -1)
 
 

@@ -43,3 +43,17 @@ def test_copied_rows_are_groups(x):
 )
 def test_rows_that_coincide_by_chance_are_no_groups(x):
     assert find_groups(MultimodalData({"x": x})) == (None, [])
+
+
+@pytest.mark.parametrize("other", [np.nan, 1.0], ids=["lacks the rest", "differs in the rest"])
+def test_rows_that_share_one_measurement_are_groups(other):
+    patient, scan = np.arange(80) % 40, RNG.normal(size=(80, 3))
+    scan[40:] *= other
+    codes, notes = find_groups(MultimodalData({"rna": RNG.normal(size=(40, 20))[patient], "scan": scan}))
+    assert codes.tolist() == patient.tolist() and "the very same 'rna'" in notes[0]
+
+
+def test_a_crossed_design_is_not_chained_into_one_group():
+    drug, line = np.divmod(np.arange(64), 8)
+    X = {"drug": RNG.normal(size=(8, 20))[drug], "line": RNG.normal(size=(8, 20))[line]}
+    assert np.bincount(find_groups(MultimodalData(X))[0]).max() == 8

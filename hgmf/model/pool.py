@@ -157,8 +157,8 @@ def _unfamiliar(views: Sequence[View], episodes: Episodes) -> Tensor:
         total[rows] += distance / distance[known].mean().clamp(min=1e-6)
         count[rows] += 1
     score = total / count.clamp(min=1)
-    reference = score[labelled].sort().values
-    p_values = 1 - torch.searchsorted(reference, score[~labelled]).double() / (len(reference) + 1)
+    reference, judged = score[labelled & (count > 0)].sort().values, ~labelled & (count > 0)
+    p_values = 1 - torch.searchsorted(reference, score[judged]).double() / (len(reference) + 1)
     result = torch.zeros_like(labelled)
-    result[~labelled] = torch.from_numpy(false_discovery_control(p_values.numpy()) <= FALSE_DISCOVERIES)
+    result[judged] = torch.from_numpy(false_discovery_control(p_values.numpy()) <= FALSE_DISCOVERIES)
     return result

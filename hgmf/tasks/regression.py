@@ -74,7 +74,7 @@ class Regression(Continuous):
             return inputs(rows[positions])
 
         for c, column in enumerate(values[rows].T):
-            title = "y" if y.ndim == 1 else f"y[{y.columns[c]!r}]"
+            title = "y" if y.ndim == 1 else f"y[{y.columns.tolist()[c]!r}]"
             stray = strays(column, labelled)
             values[rows, c] = usual = column.clip(column[~stray].min(), column[~stray].max())
             if stray.any():

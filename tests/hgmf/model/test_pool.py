@@ -59,3 +59,10 @@ def test_a_pool_like_the_labels_is_kept_whole(blobs, seed):
     X, y = blobs(300, seed=seed)
     model = HGMFClassifier(random_state=0, num_layers=0).fit(X, np.where(np.arange(300) < 60, y, np.nan))
     assert not model.notes_ and not model.unfamiliar_.any()
+
+
+def test_labels_without_features_make_no_sample_unfamiliar():
+    rows, x = np.arange(200), np.random.default_rng(0).normal(size=(200, 10))
+    x[:55] = np.nan
+    y, ring = np.where(rows < 60, rows % 2, np.nan), np.stack([rows, np.roll(rows, 1)])
+    assert not HGMFClassifier(random_state=0).fit({"a": x}, y, edges={"next": ring}).unfamiliar_.any()

@@ -13,10 +13,10 @@ from hgmf.data.multimodal_data import MultimodalData
 from hypergraph.samples.modality import Modality
 
 _CHANCE = 0.01  # twins that a row may expect by chance, and still count as copied
-_MODALITY_CHANCE = 1e-10  # the same in one modality, whose few columns may be far from independent
+_MODALITY_CHANCE = 1e-10  # the same in one modality, whose columns may be far from independent
 _COMMON_SHARE, _COMMON_COUNT = 0.1, 10  # a row past both is a usual value, not one sample's copy
 _COLUMNS_WEIGHED = 64
-_MEASURED = ("vector", "image")  # the kinds in which one equal modality marks a copy
+_ASSAY_COLUMNS = 25  # a narrower modality is often one reading, summarised in several ways
 
 
 def find_groups(data: MultimodalData, groups: Any = None) -> tuple[np.ndarray | None, list[str]]:
@@ -43,7 +43,7 @@ def find_groups(data: MultimodalData, groups: Any = None) -> tuple[np.ndarray | 
     if count := (copies >= 0).sum():
         notes.append(f"{count:,} samples have an exact copy; copies are held out together")
     for name, modality in data.modalities.items():
-        if modality.kind not in _MEASURED:
+        if not (modality.kind == "image" or (modality.kind == "vector" and modality.width >= _ASSAY_COLUMNS)):
             continue
         shared = _find_copies(hashes[name], [modality], _COMMON_COUNT, _MODALITY_CHANCE)
         merged = _merge([codes, shared]) if (shared >= 0).any() else codes
@@ -65,7 +65,9 @@ def _merge(partitions: list[np.ndarray]) -> np.ndarray:
     return pd.factorize(connected_components(links, directed=False)[1][:size])[0]
 
 
-def _find_copies(hashes: np.ndarray, modalities: Iterable[Modality], most: float, chance: float) -> np.ndarray:
+def _find_copies(
+    hashes: np.ndarray, modalities: Iterable[Modality], most: float, chance: float
+) -> np.ndarray:
     """A code shared by up to ``most`` equal rows; -1 where a row is unique, or equal perhaps by chance."""
     codes = pd.factorize(hashes)[0]
     counts = np.bincount(codes)[codes]

@@ -134,7 +134,7 @@ def evaluate(
         raise ValueError("no test sample has a modality that any training sample has")
     settings |= {"repeats": repeats, "model": plain_settings(model)}
     reuse = label_reuse([split.test for split in divisions], study.known)
-    notes = [f"{note.capitalize()}." for note in study.notes] + study.leak_notes(divisions[0].test)
+    notes = [f"{note[0].upper()}{note[1:]}." for note in study.notes] + study.leak_notes(divisions[0].test)
     return Evaluation(study, settings, pd.DataFrame(records), predicted, reuse, notes)
 
 

@@ -49,11 +49,16 @@ def test_rows_that_coincide_by_chance_are_no_groups(x):
 def test_rows_that_share_one_measurement_are_groups(other):
     patient, scan = np.arange(80) % 40, RNG.normal(size=(80, 3))
     scan[40:] *= other
-    codes, notes = find_groups(MultimodalData({"rna": RNG.normal(size=(40, 20))[patient], "scan": scan}))
+    codes, notes = find_groups(MultimodalData({"rna": RNG.normal(size=(40, 30))[patient], "scan": scan}))
     assert codes.tolist() == patient.tolist() and "the very same 'rna'" in notes[0]
 
 
 def test_a_crossed_design_is_not_chained_into_one_group():
     drug, line = np.divmod(np.arange(64), 8)
-    X = {"drug": RNG.normal(size=(8, 20))[drug], "line": RNG.normal(size=(8, 20))[line]}
+    X = {"drug": RNG.normal(size=(8, 30))[drug], "line": RNG.normal(size=(8, 30))[line]}
     assert np.bincount(find_groups(MultimodalData(X))[0]).max() == 8
+
+
+def test_one_reading_that_is_summarised_in_several_ways_is_no_copy():
+    lactate = RNG.exponential(size=(500, 1)).round(2).repeat(10, 1)
+    assert find_groups(MultimodalData({"lactate": lactate, "rest": RNG.normal(size=(500, 5))})) == (None, [])

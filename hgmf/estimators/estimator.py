@@ -286,4 +286,5 @@ def _results(task: Task, fit: Fit, data: MultimodalData) -> Results:
         fit.embedding.numpy(),
         data.fingerprints().view(np.int64),
         counts,
+        groups=episodes.group.numpy(),
     )

@@ -50,14 +50,14 @@ def assess(
             the task's usual one. A guess that reads no feature is always scored.
         folds: The number of folds, or 0 to refit nothing. By default there are five, of which only as many
             are refitted as it takes to score 2,500 samples, with at most 20,000 unlabelled ones.
-        groups: The ``groups`` that ``fit`` was given.
+        groups: By default, those that ``fit`` held out together.
         text: The ``text`` that ``fit`` was given.
         n_jobs: As in :func:`hgmf.evaluate`.
     """
     check_folds(folds)
     if len(data) != len(model.beliefs_):
         raise ValueError(f"the model was fitted on {len(model.beliefs_)} samples, not these {len(data)}")
-    study = Study(model, data, groups, text)
+    study = Study(model, data, model.results_.groups if groups is None else groups, text)
     head = study.scorer.head
     names = [head.usual] if baselines is None else baselines
     methods = {f"{display_name(name, head)} baseline": name for name in names}

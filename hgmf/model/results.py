@@ -18,6 +18,7 @@ class Results:
         embedding: Its embedding while its own label was hidden. Format 1 files hold none.
         fingerprints: That of its values, by which it is recognised.
         counts: Its number of modalities.
+        groups: The number of its group.
     """
 
     beliefs: np.ndarray
@@ -27,6 +28,7 @@ class Results:
     embedding: np.ndarray | None = None
     fingerprints: np.ndarray | None = None
     counts: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     @property
     def honest(self) -> np.ndarray:

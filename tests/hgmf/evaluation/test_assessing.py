@@ -35,6 +35,11 @@ def test_no_fit_has_the_labels_that_it_is_scored_on(data, fits):
     assert "ahead of majority class" in assessment.verdicts[0] and "lead is real" in assessment.verdicts[0]
 
 
+def test_the_groups_that_fit_was_given_are_kept_whole_unasked(unsplit):
+    model = HGMFClassifier(num_layers=0, random_state=3).fit(unsplit, groups=np.arange(90) // 3)
+    assert "keep each of 30 groups whole" in assess(model, unsplit, [], folds=2, n_jobs=1).notes[-1]
+
+
 def test_a_test_split_is_scored_without_a_refit_and_a_group_on_both_sides_is_named(data, fits):
     assessment = assessed(MultimodalData(data, meta=data.meta.assign(group=np.arange(90) % 85)))
     assert sum(isinstance(model, HGMFClassifier) for model, *_ in fits) == 1

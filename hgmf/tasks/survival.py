@@ -1,5 +1,6 @@
 """Right-censored times to an event."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +12,15 @@ from hgmf.tasks.continuous import Continuous
 from hgmf.tasks.labels import need_labels, refuse
 from hgmf.tasks.scoring.survival import SurvivalScorer
 
+MAX_BELIEF = 3.0
+SLOPE_SPREAD = 0.3  # The prior deviation of the log of the factor that calibrates the risks.
+
 
 class Survival(Continuous):
     """Proportional hazards: a decoded score is the log of the hazard against an average sample's.
 
     The outcome is a sample's *stage*, the number of event times that it lived to, and whether it had the
-    event. Sources regress on martingale residuals, which are the gradient of Cox's partial likelihood at
-    zero, and the core is tuned on that likelihood itself.
+    event. Sources regress on normal scores of the times, and the core is tuned on Cox's partial likelihood.
 
     Args:
         times: The distinct times of the observed events, in order.
@@ -48,17 +51,37 @@ class Survival(Continuous):
         if not len(times):
             raise ValueError("every labelled sample is censored: survival needs at least one observed event")
         stage = np.where(known, times.searchsorted(time, "right"), np.nan)
-        # A residual's variance is the event rate, and so is its slope in the log hazard.
+        # To first order, a score of unit variance rises with the log hazard by the root of the event rate.
         scale = np.array([event[known].mean() ** -0.5])
         task = cls(1, np.array(["risk"]), scale=scale, times=times)
         return task, torch.tensor(np.column_stack([stage, event])).float()
 
     def response(self, outcome: Tensor) -> Tensor:
-        """The events that each sample had, less those expected of an average one followed as long."""
-        stage, event = outcome[:, 0].long(), outcome[:, 1]
-        ones = torch.ones_like(event)
-        expected = self._cumulative_hazard(stage, event, ones)[stage]
-        return float(self.scale[0]) * (event - expected)[:, None]
+        """The normal quantile of an event's place among all, or its mean over a censored sample's future."""
+        stage, event = outcome[:, 0].long(), outcome[:, 1].double()
+        surviving = self._cumulative_hazard(stage, event, torch.ones_like(event)).neg().exp()
+        after, before = surviving[stage], surviving[(stage - 1).clamp(min=0)]
+        observed = torch.special.ndtri((before + after) / 2)
+        censored = -(-torch.special.ndtri(after).square() / 2).exp() / (math.sqrt(2 * math.pi) * after)
+        score = torch.where(event > 0, observed, censored)
+        return ((score - score.mean()) / score.std(correction=0).clamp(min=1e-6))[:, None].float()
+
+    def belief(self, scores: Tensor) -> Tensor:
+        """Bounded, since risks that order the times perfectly grow, and self-training would compound that."""
+        return scores.clamp(-MAX_BELIEF, MAX_BELIEF)
+
+    def decode(self, scores: Tensor) -> np.ndarray:
+        return scores.double().numpy() * self.scale
+
+    def calibrate(self, scores: Tensor, *labels: np.ndarray) -> None:
+        """Also rescales the risks, so that they are log hazard ratios among the held-out samples."""
+        outcome, weight, group = (torch.tensor(part) for part in labels[:3])
+        if len(scores):
+            logs = SLOPE_SPREAD * torch.linspace(-3, 3, 61)
+            weight = len(group.unique()) * weight / weight.sum()
+            surprise = self.surprise(logs.exp()[:, None, None] * scores, outcome, weight)
+            self.scale = self.scale * math.exp(logs[(surprise + (logs / SLOPE_SPREAD) ** 2 / 2).argmin()])
+        super().calibrate(scores, *labels)
 
     def surprise(self, scores: Tensor, outcome: Tensor, weight: Tensor) -> Tensor:
         """By Cox's partial likelihood, with Breslow's rule for ties."""

@@ -58,6 +58,12 @@ def test_every_way_to_write_the_labels_gives_one_model():
     np.testing.assert_array_equal(rest, [first] * 3)
 
 
+def test_risks_stay_bounded_where_one_column_orders_the_times_exactly():
+    age = np.linspace(40, 90, 60)
+    y = pd.DataFrame({"time": np.minimum(100 - age, 45), "event": age > 55})
+    assert abs(HGMFSurvival(random_state=0).fit({"age": age[:, None]}, y).held_out_).max() < 500
+
+
 def test_a_network_learns_risks_too():
     X, y, _ = cohort(0, 300)
     model = HGMFSurvival(encoder="factor", num_layers=0, max_epochs=8, random_state=0).fit(X, y)

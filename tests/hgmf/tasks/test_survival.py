@@ -20,10 +20,20 @@ def calibrated(time, event, risk):
     return task
 
 
-def test_the_response_is_the_martingale_residual():
-    task, outcome = coded()
-    expected = np.array([2 / 5, 2 / 5, 2 / 5, 2 / 5 + 1 / 2, 0, 2 / 5 + 1 / 2])
-    np.testing.assert_allclose(task.response(outcome)[:, 0] / task.scale[0], EVENT - expected, atol=1e-6)
+def test_the_response_is_the_normal_score_of_the_time_or_its_expectation():
+    rng = np.random.default_rng(0)
+    score, follow_up = rng.normal(size=(2, 4000))
+    event = score < follow_up
+    expected = -np.where(event, score, stats.norm.pdf(follow_up) / stats.norm.sf(follow_up))
+    task, outcome = coded(np.exp(np.minimum(score, follow_up)), event * 1.0)
+    assert abs(task.response(outcome)[:, 0].numpy() - expected / expected.std()).mean() < 0.03
+
+
+def test_calibration_makes_timid_risks_log_hazard_ratios():
+    rng = np.random.default_rng(0)
+    risk = rng.normal(size=2000)
+    task = calibrated(rng.exponential(np.exp(-risk)), np.ones(2000), 0.6 * risk)
+    assert task.calibration.beliefs.std() == pytest.approx(1, abs=0.08)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -52,7 +62,7 @@ def test_with_equal_risks_the_curve_is_kaplan_and_meiers():
     life, follow_up = rng.exponential(size=(2, 2000))
     time, event = np.minimum(life, follow_up), life < follow_up
     reference = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
-    curve = calibrated(time, event * 1.0, np.full(2000, 0.7)).survival(np.array([[0.7]]), [0, 0.5, 1, 2])
+    curve = calibrated(time, event * 1.0, np.zeros(2000)).survival(np.zeros((1, 1)), [0, 0.5, 1, 2])
     np.testing.assert_allclose(curve[0], reference.evaluate([0, 0.5, 1, 2]), atol=2e-3)
 
 

@@ -12,6 +12,7 @@ from hgmf.tasks.continuous import Continuous
 from hgmf.tasks.labels import need_labels, refuse
 from hgmf.tasks.scoring.survival import SurvivalScorer
 
+LOG_ZERO = -1e4
 MAX_BELIEF = 3.0
 SLOPE_SPREAD = 0.3  # The prior deviation of the log of the factor that calibrates the risks.
 
@@ -78,7 +79,7 @@ class Survival(Continuous):
         outcome, weight, group = (torch.tensor(part) for part in labels[:3])
         if len(scores):
             logs = SLOPE_SPREAD * torch.linspace(-3, 3, 61)
-            weight = len(group.unique()) * weight / weight.sum()
+            weight = len(group.unique()) * weight[None] / weight.sum()
             surprise = self.surprise(logs.exp()[:, None, None] * scores, outcome, weight)
             self.scale = self.scale * math.exp(logs[(surprise + (logs / SLOPE_SPREAD) ** 2 / 2).argmin()])
         super().calibrate(scores, *labels)
@@ -87,9 +88,11 @@ class Survival(Continuous):
         """By Cox's partial likelihood, with Breslow's rule for ties."""
         stage, event = outcome[:, 0].long(), outcome[:, 1]
         risk = float(self.scale[0]) * scores[..., 0]
-        risk = risk - risk.amax(-1, keepdim=True).detach()
-        at_risk = self._at_risk(stage, weight * risk.exp())[:, stage]
-        return (weight * event * (at_risk.clamp(min=1e-30).log() - risk)).sum(-1)
+        latest_first, order = (-stage).sort()
+        log_hazard = (risk + weight.log()).masked_fill(weight == 0, LOG_ZERO)
+        last_tied = torch.searchsorted(latest_first, -stage, right=True) - 1
+        log_at_risk = log_hazard[..., order].logcumsumexp(-1)[..., last_tied]
+        return (weight * event * (log_at_risk - risk)).sum(-1)
 
     def survival(self, beliefs: np.ndarray, times: Any) -> np.ndarray:
         """The probability of being free of the event after each time, ``[samples, times]``.

@@ -77,7 +77,8 @@ def test_a_mudata_is_fitted_by_a_columns_name_and_gets_its_results_back(mudata, 
     labelled = truth.index[:40]
     np.testing.assert_array_equal(container.obsm["hgmf_beliefs"].loc[labelled], model.held_out_.loc[labelled])
     np.testing.assert_array_equal(container.obsm["X_hgmf"], model.embedding_.loc[container.obs_names])
-    container.write(tmp_path / "annotated.h5mu")
+    if pd.__version__ < "3":  # The anndata for Python 3.11 cannot write the text indexes of pandas 3.
+        container.write(tmp_path / "annotated.h5mu")
     assert model.match(container).names == list(container.mod)
 
 

@@ -90,12 +90,11 @@ class BeliefPassing:
                 support = torch.stack([torch.stack([walk.support for walk in own], 1) for own in self.walks])
 
         self.posterior = self._posterior(self.start)
-        batches = [
-            LayerBatch(
-                rows, *(_held_out(part, episodes.fold, rows) for part in (self.evidence, votes, support))
-            )
-            for rows in self.batches
-        ]
+        batches = []
+        for rows in self.batches:
+            held_out = episodes.fold[rows], rows
+            heard = (None, None) if votes is None or support is None else (votes[held_out], support[held_out])
+            batches.append(LayerBatch(rows, self.evidence[held_out], *heard))
         self._tune(f"layer {self.depth}", self.posterior, batches)
         self.start = {name: z for name, z in self.posterior.z.items() if self.depth or name != "shares"}
 
@@ -224,7 +223,3 @@ class BeliefPassing:
     def _chunks(self) -> Iterator[Tensor]:
         size, count = self.training.present.shape
         yield from torch.arange(size, device=self.evidence.device).split(CHUNK_CELLS // count)
-
-
-def _held_out(values: Tensor | None, fold: Tensor, rows: Tensor) -> Tensor | None:
-    return None if values is None else values[fold[rows], rows]

@@ -12,7 +12,7 @@ class Copyable(BaseEstimator):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(deep_copy(vars(self), memo))
+        twin.__dict__.update(deep_copy(vars(self), memo))
         return twin
 
     def __sklearn_clone__(self) -> Self:

@@ -28,7 +28,7 @@ from hgmf.estimators.side_text import class_descriptions, text_by_row
 from hgmf.estimators.supervision import label_weights, obeys_split, visible_labels
 from hgmf.explanation.explainable import Explainable
 from hgmf.model.assembly import model_for, warn_of_unread
-from hgmf.model.model import Fit
+from hgmf.model.fit import Fit
 from hgmf.model.results import Results
 from hgmf.preprocessing import Preprocessing
 from hgmf.settings import check_device, plain_settings, shared_settings

@@ -58,7 +58,8 @@ class Persistent(Settings):
     @classmethod
     def from_state(cls, tree: Mapping[str, Any], device: str | torch.device, **own: Any) -> Self:
         """Restores what :meth:`state` returned. ``own`` holds the arguments of :func:`hgmf.load`."""
-        estimator = cls(**_parameters(tree["settings"], **own) | {"device": device, "checkpoint": None})
+        local: dict[str, Any] = {"device": device, "checkpoint": None}
+        estimator = cls(**_parameters(tree["settings"], **own) | local)
         for name in FITTED:
             setattr(estimator, name, tree["fitted"][name])
         estimator.settings_ = tree["settings"]

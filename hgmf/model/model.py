@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from hgmf.core.core import product
 from hgmf.core.links import Reach
 from hgmf.core.trainable_layer import TrainableLayer
 from hgmf.data.multimodal_data import MultimodalData
+from hgmf.model.fit import Fit
 from hgmf.model.pool import Pool, find_pool
 from hgmf.nn.copying import deep_copy
 from hgmf.part import restore
@@ -28,46 +29,12 @@ from hgmf.sources.batches import spread, usable
 from hgmf.sources.grounding.describer import Describer
 from hgmf.sources.grounding.teacher import taught
 from hgmf.tasks import Task
-from hgmf.training.episodes import Episodes
 from hgmf.training.folds import Supervised, make_episodes
 from hgmf.training.ranks import world_size
 from hgmf.training.trainer import Trainer
 from hypergraph.build import build_graph
 from hypergraph.hypernode_graph import HypernodeGraph
 from hypergraph.samples.modality import Modality
-
-
-class Fit(NamedTuple):
-    """What a model says of the samples that it was fitted on, on the CPU.
-
-    Attributes:
-        scores: Every sample's scores, with all labels in view.
-        held_out: The scores of labelled samples while their own labels were hidden; NaN elsewhere.
-        embedding: See :class:`Transduction`.
-        episodes: The labels, as the fit saw them.
-        pool: Which unlabelled samples it learnt from.
-    """
-
-    scores: Tensor
-    held_out: Tensor
-    embedding: Tensor
-    episodes: Episodes
-    pool: Pool
-
-    def without(self, provisional: Tensor | None) -> "Fit":
-        """The fit with some rows unlabelled, and scored as they were while their labels were hidden."""
-        if provisional is None:
-            return self
-        guessed, episodes = provisional[:, None], self.episodes
-        return self._replace(
-            scores=torch.where(guessed, self.held_out, self.scores),
-            held_out=self.held_out.masked_fill(guessed, torch.nan),
-            episodes=replace(
-                episodes,
-                weight=episodes.weight * ~provisional,
-                fold=episodes.fold.masked_fill(provisional, -1),
-            ),
-        )
 
 
 class Model(nn.Module):

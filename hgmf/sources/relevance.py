@@ -33,8 +33,8 @@ def relevance(modality: Modality, present: Tensor, episodes: Episodes) -> Tensor
     targets = [_whitened(episodes.target[rows].cpu(), own) for own in weight]
     sizes = [len(episodes.group[rows].cpu()[own > 0].unique()) for own in weight]
 
-    explained = []
-    for columns in np.array_split(np.arange(modality.width), 1 + len(rows) * modality.width // CHUNK_CELLS):
+    explained, width = [], modality.values.shape[1]
+    for columns in np.array_split(np.arange(width), 1 + len(rows) * width // CHUNK_CELLS):
         x = spread(modality, rows, columns)
         variance = weight @ x.square() - (weight @ x).square()
         covariance = torch.stack(

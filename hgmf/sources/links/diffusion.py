@@ -28,7 +28,7 @@ class Diffusion(NamedTuple):
             for step, weight in zip(self.steps, self.weights)
             if weight
         ]
-        return np.sum(parts, axis=0, dtype=np.float32)
+        return np.add.reduce(parts, dtype=np.float32)
 
     def filled(self, values: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
         """Feature propagation (Rossi et al., 2022): the rows that are not known take their neighbours'."""

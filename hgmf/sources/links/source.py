@@ -141,9 +141,9 @@ class LinkSource(Source):
         """One mixture's ``sent`` and ``heard``, and the labels heard, ``[episodes, N, width]``."""
         filled = step.filled(x, known, STEPS)
         weight = (episodes.visible * episodes.weight)[..., None]
-        labels = torch.cat([(episodes.target - episodes.means[:, None]) * weight, weight], 2)
+        given = torch.cat([(episodes.target - episodes.means[:, None]) * weight, weight], 2)
         labels = step.pagerank(
-            labels.transpose(0, 1).flatten(1).cpu().numpy(), self.context.priors.link_label_damping, STEPS
+            given.transpose(0, 1).flatten(1).cpu().numpy(), self.context.priors.link_label_damping, STEPS
         )
         width = episodes.target.shape[1] + 1
         sent = np.hstack([filled, step.pagerank(filled, self.damping, STEPS), labels[:, -width:]])

@@ -76,7 +76,8 @@ def stage_options(settings: Settings, method: str, context: StageContext) -> dic
 
 def build_grounding(settings: Settings, context: StageContext) -> TextGrounding:
     """The grounding stage. Only the first encoder's generator is ever asked to write, and so is finished."""
-    options = stage_options(settings, "grounding", context) | ({} if context.first else {"finish_steps": 0})
+    unfinished: dict[str, Any] = {} if context.first else {"finish_steps": 0}
+    options = stage_options(settings, "grounding", context) | unfinished
     return grounding.build(context, str(settings.grounding), **options)
 
 

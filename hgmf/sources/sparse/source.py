@@ -46,7 +46,10 @@ class SparseSource(ColumnSource):
         asked = context.settings.encoder == "auto" and max(context.priors.sparse_shares) > 0
         if not asked or num_labels < MIN_LABELS:
             return False
-        widths, classes = [x.width for x in cls.readable(samples).values()], context.task.num_classes
+        widths, classes = (
+            [x.values.shape[1] for x in cls.readable(samples).values()],
+            context.task.num_classes,
+        )
         return bool(widths) and (classes <= FEW_CLASSES or max(widths) >= WIDE_COLUMNS)
 
     def fit(self, training: Training) -> SourceFit:
@@ -85,7 +88,7 @@ class SparseSource(ColumnSource):
         self.stretch = stretch[-1]
         coordinates = [self._coordinates(x, own) for own in stretch] if stretch.any() else None
         terms = [Term(m, 0.5 if m < 0 or len(solvers) > 1 else 1.0) for m in self.term_modality.tolist()]
-        many_columns = sum(x.width for x in readable.values()) > episodes.labelled.sum()
+        many_columns = sum(x.values.shape[1] for x in readable.values()) > episodes.labelled.sum()
         share = priors.sparse_shares[bool(many_columns and self.context.task.num_classes <= FEW_CLASSES)]
         return SourceFit(terms, evidence(), evidence, share=share, coordinates=coordinates)
 
@@ -107,7 +110,7 @@ class SparseSource(ColumnSource):
         """Each episode's ``stretch``, which gives the selected columns most of a wide modality's variance."""
         stretch, names = torch.zeros_like(signal), samples.preprocessing.names
         for m, x in self.readable(samples).items() if len(samples) <= MAX_SHAPED_SAMPLES else ():
-            if x.width >= WIDE_COLUMNS and self.context.settings.num_layers:
+            if x.values.shape[1] >= WIDE_COLUMNS and self.context.settings.num_layers:
                 own = signal * (self.columns[0] == m)
                 total = self.context.priors.selected_distance * float(
                     samples.embedded[names[m]].take().var(0).sum()

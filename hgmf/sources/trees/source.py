@@ -51,7 +51,7 @@ class TreeSource(ColumnSource):
         if not asked or num_labels < MIN_LABELS or not (readable := cls.readable(samples)):
             return False
         classes = context.task.num_classes  # Trees spend their splits on a few classes and columns at a time.
-        narrow = sum(x.width or 0 for x in readable.values()) <= MAX_COLUMNS
+        narrow = sum(x.values.shape[1] for x in readable.values()) <= MAX_COLUMNS
         return classes <= FEW_CLASSES or (narrow and num_labels >= MANY_LABELS * classes)
 
     def fit(self, training: Training) -> SourceFit:

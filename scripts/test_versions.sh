@@ -37,7 +37,7 @@ if [[ ! -f $venv/wanted.txt || $(<"$venv/wanted.txt") != "$wanted" ]]; then
     "$python" -m venv --clear "$venv"
     ln -s "$("$python" -c "$packages")"/{torch,torchgen,functorch,torch-*.dist-info} \
         "$("$venv/bin/python" -c "$packages")"
-    "$venv/bin/python" -m pip install --quiet --no-compile --only-binary :all: -r <(echo "$wanted")
+    "$venv/bin/python" -m pip install --quiet --no-compile --prefer-binary -r <(echo "$wanted")
     echo "$wanted" >"$venv/wanted.txt"
 fi
 "$venv/bin/python" -m pip install --quiet --no-deps --editable .

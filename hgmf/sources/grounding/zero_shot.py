@@ -16,7 +16,7 @@ from hypergraph.samples.modality import Modality
 TEMPERATURE = 0.05  # of the softmax over cosines
 ROUNDS = 4
 SPREAD_STEPS, SPREAD_SHARE = 10, 0.8
-MOST_SHARE = 2 / 3  # of a class's likely members, that get a provisional label
+MOST_SHARE = 0.9  # of a class's likely members, that get a provisional label
 
 
 def match_descriptions(

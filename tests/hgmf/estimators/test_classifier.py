@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from torch import nn
 
 import hgmf
-from hgmf import HGMFClassifier, MultimodalData
+from hgmf import HGMFClassifier, MultimodalData, Priors
 from hgmf.core import intercept
 from hgmf.data import hide_cells, load_handwritten
 from hgmf.nn import Encoder, Encoding
@@ -96,10 +96,16 @@ def test_unlabelled_digits_are_learnt_from():
     assert np.mean(semi == y[~known]) > max(0.9, np.mean(plain == y[~known]) + 0.02)
 
 
-def test_the_graph_helps_an_encoder_that_has_few_labels():
+def test_the_graph_helps_an_encoder_that_has_few_labels_and_no_self_training():
     data = hide_cells(load_handwritten()[::3], 0.5, 0)
     y, known = data.y.to_numpy(), np.arange(len(data)) % 10 == 0
-    models = (HGMFClassifier(encoder="factor", num_layers=layers, random_state=0) for layers in (3, 0))
+    settings = {
+        "encoder": "factor",
+        "max_epochs": 20,
+        "priors": Priors(self_training=None),
+        "random_state": 0,
+    }
+    models = (HGMFClassifier(**settings, num_layers=layers) for layers in (3, 0))
     with_graph, without = (
         np.mean(model.fit(data, np.where(known, y, np.nan)).transduction_[~known] == y[~known])
         for model in models

@@ -4,7 +4,7 @@ import torch
 from scipy.stats import spearmanr
 
 import hgmf
-from hgmf import HGMFClassifier
+from hgmf import HGMFClassifier, Priors
 from hgmf.data import hide_cells, load_handwritten
 from hgmf.data.noise import corrupt
 
@@ -20,16 +20,17 @@ def digits():
 
 @pytest.fixture(scope="module", params=[0, 2], ids=["no graph", "graph"])
 def model(request, digits):
-    return HGMFClassifier(weighting="qmf", num_layers=request.param, max_epochs=8, random_state=0).fit(
-        digits[0]
-    )
+    stage = {"encoder": "factor", "weighting": "qmf", "priors": Priors(reliability=False)}
+    return HGMFClassifier(**stage, num_layers=request.param, max_epochs=8, random_state=0).fit(digits[0])
 
 
 def test_weights_move_against_each_modalitys_loss_and_are_zero_where_absent(model, digits):
     test = digits[1]
     weights = model.modality_weights(test)
     assert np.array_equal(weights > 0, test.present)
-    logits = torch.cat([encoding.context.notes["qmf"].logits for _, encoding in model.model_.encodings(test)])
+    samples, source = model.model_.batches(test), model.model_.sources[0]
+    batch = source.read(samples, torch.arange(len(test))), samples.present
+    logits = sum(encoder(*batch).context.notes["qmf"].logits.detach() for encoder in source.encoders) / 3
     loss = -logits.log_softmax(-1).numpy()[np.arange(len(test)), :, np.searchsorted(model.classes_, test.y)]
     assert all(spearmanr(w[has], x[has])[0] < -0.2 for w, x, has in zip(weights.T, loss.T, test.present.T))
 

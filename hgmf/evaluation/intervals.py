@@ -62,6 +62,7 @@ class Jackknife:
         sign = np.where(names.isin(self.scorer.errors), -1, 1)
         # As if one more group had gone each way, or a few groups that agree would seem to be proof.
         floor = names.isin(self.scorer.shares) * 2 / self.groups**2
+        most = np.where(names.isin(self.scorer.shares), 1, np.inf)
         records = []
         for method, other in self._estimates.items():
             paired = _Estimates(own.by_split - other.by_split, own.dropping - other.dropping)
@@ -69,7 +70,8 @@ class Jackknife:
                 paired = paired._replace(dropping=_unexplained(paired.dropping, other.dropping))
             gain = (sign * paired.by_split.mean()).round(12)  # Rounding errors are no lead.
             margin = self.critical * np.sqrt(self._variance(paired) + floor)
-            records += [(method, *row) for row in zip(names, gain, gain - margin, gain + margin)]
+            low, high = np.maximum(gain - margin, -most), np.minimum(gain + margin, most)
+            records += [(method, *row) for row in zip(names, gain, low, high)]
         table = pd.DataFrame(records, columns=["over", "metric", "gain", "low", "high"])
         return table[table["over"] != MODEL].reset_index(drop=True)
 

@@ -66,7 +66,8 @@ def make_splits(
     ]
     splits = [split for split in splits if (split.test & known).any()]
     if not splits:
-        raise ValueError(f"the {kind} split has no labelled test samples")
+        cause = ": every labelled sample or group is needed for training" * (kind != "given")
+        raise ValueError(f"the {kind} split has no labelled test samples{cause}")
     if not all((~split.test & known).any() for split in splits):
         raise ValueError(f"the {kind} split has no labelled training samples")
     return splits

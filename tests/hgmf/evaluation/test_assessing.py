@@ -40,6 +40,13 @@ def test_the_groups_that_fit_was_given_are_kept_whole_unasked(unsplit):
     assert "keep each of 30 groups whole" in assess(model, unsplit, [], folds=2, n_jobs=1).notes[-1]
 
 
+def test_a_gain_in_a_share_stays_within_what_is_possible():
+    x = np.random.default_rng(0).normal(size=(18, 2))
+    y = pd.DataFrame({"common": x[:, 0] > 0, "rare": np.arange(18) == 0}).astype(int)
+    gains = assessed(MultimodalData(x, y), folds=2).gains
+    assert gains[["low", "high"]].abs().max(axis=None) == 1
+
+
 def test_a_test_split_is_scored_without_a_refit_and_a_group_on_both_sides_is_named(data, fits):
     assessment = assessed(MultimodalData(data, meta=data.meta.assign(group=np.arange(90) % 85)))
     assert sum(isinstance(model, HGMFClassifier) for model, *_ in fits) == 1

@@ -2,6 +2,7 @@ from . import core as core
 from . import data as data
 from . import evaluation as evaluation
 from . import nn as nn
+from . import plot as plot
 from . import settings as settings
 from . import sources as sources
 from . import tasks as tasks

@@ -179,9 +179,11 @@ class Lookup:
     def node(self, sample: Any) -> int:
         """Returns the node of a sample, given by id or, in a graph without ids, by row number."""
         by_row = isinstance(self.ids, pd.RangeIndex)
-        key = int(sample) if by_row and str(sample).isdecimal() else str(sample)
+        words = str(sample) if str(sample) in self.ids else str(sample).strip()
+        key = int(words) if by_row and words.isdecimal() else words
         if key not in self.ids:
-            raise ValueError(f"no sample {sample!r}: ids run from {self.ids[0]!r} to {self.ids[-1]!r}")
+            known = f"rows run from 0 to {len(self.ids) - 1}" if by_row else f"ids look like {self.ids[0]!r}"
+            raise ValueError(f"no sample {sample!r}: {known}")
         return self.ids.get_loc(key)
 
     def block_number(self, block: Modalities) -> int:

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from hgmf.cli.data_options import add_data_arguments, read_data
-from hgmf.cli.layout import CLUSTERING, EMBEDDINGS, MARKERS, MODEL, PREDICTIONS
+from hgmf.cli.layout import CLUSTERING, EMBEDDINGS, MARKERS, MODEL, PREDICTIONS, REPORT
 from hgmf.cli.model_options import add_option_argument, add_seed_argument, nest_options
+from hgmf.cli.optional import optional
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the results in DIR")
     parser.add_argument("--clusters", type=int, metavar="N", help="how many (default: chosen from the data)")
     parser.add_argument("--embeddings", action="store_true", help=f"also write {EMBEDDINGS}")
+    parser.add_argument(
+        "--report", action=argparse.BooleanOptionalAction, default=True, help=f"write {REPORT} (the default)"
+    )
     add_seed_argument(parser)
     add_option_argument(parser, "modality")
 
@@ -25,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     from hgmf.cli import outputs, tables
     from hgmf.cli.folder import run_folder
 
-    wanted = [MODEL, PREDICTIONS, MARKERS] + [EMBEDDINGS] * args.embeddings
+    wanted = [MODEL, PREDICTIONS, MARKERS] + [EMBEDDINGS] * args.embeddings + [REPORT] * args.report
     with run_folder(args.out, CLUSTERING, wanted, args.overwrite, args.data) as folder:
         data = read_data(args)
         for note in data.notes:
@@ -39,6 +43,11 @@ def run(args: argparse.Namespace) -> None:
         outputs.write_csv(model.markers_, folder.stage(MARKERS))
         if args.embeddings:
             outputs.write_csv(tables.embedding_table(model.embedding_, data), folder.stage(EMBEDDINGS))
+        if args.report:
+            with optional(f"{REPORT} was not written", args.debug):
+                from hgmf.report import write_report
+
+                write_report(model, data, folder.stage(REPORT))
         record = {
             "data": args.data,
             "notes": data.notes,

@@ -1,9 +1,6 @@
 """Train a model, score it, and predict every sample."""
 
 import argparse
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +13,7 @@ from hgmf.cli.model_options import (
     make_model,
     read_side_text,
 )
+from hgmf.cli.optional import optional
 from hgmf.cli.processes import is_first_process, process_group, under_torchrun
 
 if TYPE_CHECKING:
@@ -164,13 +162,13 @@ def _write(
     folder.publish(record | {"interrupted": True})
     assessment = None
     try:
-        with _optional("the model was not scored", args.debug):
+        with optional("the model was not scored", args.debug):
             baselines, folds = (args.baselines, args.folds) if finished else ((), 0)
             assessment = assess(model, data, baselines, folds=folds, text=text, n_jobs=args.jobs)
             print(f"\n{assessment}\n", flush=True)
         if args.report and finished:
-            with _optional(f"{REPORT} was not written", args.debug):
-                _write_report(model, data, folder.stage(REPORT), assessment)
+            with optional(f"{REPORT} was not written", args.debug):
+                _write_report(model, data, folder.stage(REPORT), assessment, notes)
     except KeyboardInterrupt:
         finished = False
     outputs.write_csv(
@@ -197,22 +195,13 @@ def _scores(assessment: "Assessment | None", notes: list[str]) -> dict[str, Any]
 
 
 def _write_report(
-    model: "HGMFEstimator", data: "MultimodalData", path: Path, assessment: "Assessment | None"
+    model: "HGMFEstimator",
+    data: "MultimodalData",
+    path: Path,
+    assessment: "Assessment | None",
+    notes: list[str],
 ) -> None:
     from hgmf.report.page import write_report
 
-    if assessment is None:
-        write_report(model, data, path)
-    else:
-        write_report(model, data, path, assessment.tables(), assessment.verdicts + assessment.notes)
-
-
-@contextmanager
-def _optional(loss: str, debug: bool) -> Iterator[None]:
-    """Turns a failure into a warning, so that it does not cost the other results."""
-    try:
-        yield
-    except Exception as error:
-        if debug:
-            raise
-        warnings.warn(f"{loss}, but the other results are kept: {error!r}", stacklevel=1)
+    own = [note for note in notes if not note.startswith("Note: ")]  # The page has the others already.
+    write_report(model, data, path, notes=own, assessment=assessment or False)

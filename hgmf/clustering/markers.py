@@ -1,18 +1,16 @@
 """The features that set each cluster apart, in the user's own names and units."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
 
+from hgmf.data.named_features import named_features
 from hypergraph.samples.modality import Modality
 
 PER_CLUSTER = 10
-MIN_OCCURRENCES = 5
-CHUNK_COLUMNS = 1024
 COLUMNS = {
     "cluster": int,
     "modality": str,
@@ -21,9 +19,6 @@ COLUMNS = {
     "mean": float,
     "mean_elsewhere": float,
 }
-
-Features = Iterator[tuple[Any, Any]]
-"""Names, and the values that they name: an array with NaN where unknown, or a sparse matrix."""
 
 
 def markers(modalities: Mapping[str, Modality], clusters: np.ndarray) -> pd.DataFrame:
@@ -34,15 +29,10 @@ def markers(modalities: Mapping[str, Modality], clusters: np.ndarray) -> pd.Data
     """
     found = [pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)]
     for name, modality in modalities.items():
-        if modality.kind in _FEATURES and modality.present.any():
-            parts = [
-                _effects(*part, clusters[modality.present]) for part in _FEATURES[modality.kind](modality)
-            ]
-            for table in parts:
-                bar = np.sqrt(2 * np.log(20 * max(1, sum(map(len, parts)))))
-                found.append(
-                    table[table["z"].abs() > bar].assign(modality=name)[list(COLUMNS)].astype(COLUMNS)
-                )
+        parts = [_effects(*part, clusters[modality.present]) for part in named_features(modality)]
+        for table in parts:
+            bar = np.sqrt(2 * np.log(20 * max(1, sum(map(len, parts)))))
+            found.append(table[table["z"].abs() > bar].assign(modality=name)[list(COLUMNS)].astype(COLUMNS))
     table = pd.concat(found).sort_values("effect", key=abs, ascending=False, kind="stable")
     best = table.groupby("cluster").head(PER_CLUSTER)
     return best.sort_values("cluster", kind="stable", ignore_index=True)
@@ -67,50 +57,3 @@ def _effects(names: Any, values: Any, clusters: np.ndarray) -> pd.DataFrame:
     figures = {"effect": effect, "z": z, "mean": mean + shift, "mean_elsewhere": elsewhere + shift}
     index = pd.MultiIndex.from_product([range(len(total)), names], names=["cluster", "feature"])
     return pd.DataFrame({key: array.ravel() for key, array in figures.items()}, index).reset_index()
-
-
-def _names(modality: Modality) -> list[str]:
-    return modality.columns or [str(column) for column in range(modality.width or 0)]
-
-
-def _vector(modality: Modality) -> Features:
-    values, names = modality.take(), _names(modality)
-    step = len(names) if sp.issparse(values) else CHUNK_COLUMNS
-    for start in range(0, len(names), step):
-        yield names[start : start + step], values[:, start : start + step]
-
-
-def _table(modality: Modality) -> Features:
-    frame = modality.take()
-    numbers = frame.select_dtypes("number")
-    yield numbers.columns, numbers.to_numpy(dtype=float)
-    for name, column in frame.select_dtypes("category").items():
-        counts = column.value_counts()
-        common = counts.index[counts >= MIN_OCCURRENCES][:CHUNK_COLUMNS]
-        indicators = column.cat.codes.to_numpy()[:, None] == common.codes
-        yield (
-            [f"{name}={value}" for value in common],
-            np.where(column.isna().to_numpy()[:, None], np.nan, indicators),
-        )
-
-
-def _sequence(modality: Modality) -> Features:
-    means = [np.ma.masked_invalid(steps).mean(axis=0).filled(np.nan) for steps in modality.take()]
-    yield [f"mean of {name}" for name in _names(modality)], np.stack(means)
-
-
-def _text(modality: Modality) -> Features:
-    words = CountVectorizer(binary=True, min_df=MIN_OCCURRENCES)
-    try:
-        counts = words.fit_transform(modality.take())
-    except ValueError:  # No word is common enough.
-        return
-    yield words.get_feature_names_out(), counts
-
-
-_FEATURES: dict[str, Callable[[Modality], Features]] = {
-    "vector": _vector,
-    "table": _table,
-    "sequence": _sequence,
-    "text": _text,
-}

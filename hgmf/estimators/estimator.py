@@ -27,6 +27,7 @@ from hgmf.estimators.results import Transductive, by_id, embedding_by_id, write_
 from hgmf.estimators.side_text import class_descriptions, text_by_row
 from hgmf.estimators.supervision import label_weights, obeys_split, visible_labels
 from hgmf.explanation.explainable import Explainable
+from hgmf.explanation.presence import presence_notes
 from hgmf.model.assembly import model_for, warn_of_unread
 from hgmf.model.fit import Fit
 from hgmf.model.results import Results
@@ -124,11 +125,12 @@ class HGMFEstimator(
                 trainer.checkpoint.write()
             if model.graph is not None and labels.ndim == 1:
                 model.graph.set_labels(labels.to_numpy(), continuous=task.continuous)
-            self.results_ = _results(task, fit, data)
+            self.results_ = _results(task, fit, data, labels)
             self.model_, self.task_, self.schema_ = model, task, data.schema
             self.ids_, self.index_ = data.ids, data.index
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
             self.notes_ = reading_notes + group_notes + text_notes + task_notes + fit.pool.notes
+            self.notes_ += presence_notes(data.present, fit.episodes, data.names)
         warn_of_unread(self, model)
         return self
 
@@ -273,7 +275,7 @@ def _features(preprocessing: Preprocessing, data: MultimodalData, rows: np.ndarr
     return np.hstack([*embedded, chosen.present])
 
 
-def _results(task: Task, fit: Fit, data: MultimodalData) -> Results:
+def _results(task: Task, fit: Fit, data: MultimodalData, y: Labels) -> Results:
     """Calibrates the task on the held-out scores, and then decodes all scores."""
     episodes, rows, counts = fit.episodes, ~fit.held_out.isnan().any(1), data.present.sum(1)
     labels = episodes.outcome, episodes.weight, episodes.group, torch.tensor(counts)
@@ -287,4 +289,6 @@ def _results(task: Task, fit: Fit, data: MultimodalData) -> Results:
         data.fingerprints().view(np.int64),
         counts,
         groups=episodes.group.numpy(),
+        present=data.present,
+        truth=task.scorer(task.names).truth(y[episodes.labelled.numpy()]),
     )

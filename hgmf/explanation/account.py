@@ -1,32 +1,30 @@
 """Putting one sample's explanation together."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from hgmf.data.schema import Schema, name_some
+from hgmf.data.schema import name_some
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.explanation import Explanation
-from hgmf.explanation.features import attribute, column_names, given_values, needs_data
-from hgmf.explanation.focus import Focus, scores_of, typical_scores
-from hgmf.explanation.neighbours import neighbour_table, no_neighbours
-from hgmf.explanation.shapley import modality_shares
-
-if TYPE_CHECKING:
-    from hgmf.explanation.explainable import Explainable
+from hgmf.explanation.features import FEATURE_COLUMNS, attribute, leading_features, needs_data
+from hgmf.explanation.fitted import Fitted
+from hgmf.explanation.focus import Focus
+from hgmf.explanation.neighbours import neighbour_tables, no_neighbours
+from hgmf.explanation.presence import Presence
+from hgmf.explanation.shapley import LINKS, Shares, modality_shares
 
 EXACT_MODALITIES = 6
 ORDER_PAIRS = 8
 STEPS = 16
-MODALITY_COLUMNS = ["contribution", "own", "neighbours"]
-FEATURE_COLUMNS = ["modality", "feature", "value", "standardised", "contribution"]
+MODALITY_COLUMNS = ["contribution", *Shares._fields]
 
 
 @torch.no_grad()
 def account(
-    estimator: "Explainable", sample: Any, case: Cases | None, row: int, target: Any, top: int
+    estimator: Fitted, sample: Any, case: Cases | None, row: int, target: Any, top: int
 ) -> Explanation:
     """Explains one sample.
 
@@ -38,7 +36,7 @@ def account(
         target: The class, label or output to explain, if not the default.
         top: The number of features to list.
     """
-    task, stored = estimator.task_, estimator.results_.beliefs
+    task, stored, presence = estimator.task_, estimator.results_.beliefs, Presence(estimator)
     scores = torch.zeros(2, 1, len(task.names), dtype=torch.float64)  # with and without neighbours
     if case is not None:
         encoding = case.encoding()
@@ -47,62 +45,48 @@ def account(
             case.alone(encoding),
         )
     if row >= 0:  # What is explained is the prediction that `fit` made.
-        scores += scores_of(task, stored[[row]]) - scores[0]
+        scores += task.scores_of(stored[[row]]) - scores[0]
     beliefs = pd.DataFrame(task.decode(scores[:, 0]).T, task.names, ["with_graph", "without_graph"])
-    belief = beliefs["with_graph"]
-    focus = Focus.on(task, belief.to_numpy()[None], target)
-    channel = focus.channels[0]
-    start, end = focus(typical_scores(task, stored)).numpy(), focus(scores).numpy()
+    belief = beliefs["with_graph"].to_numpy()
+    focus = Focus.on(task, belief[None], target)
+    channel, end = focus.channels[0], focus(scores).numpy()
     if row >= 0 and not np.isnan(estimator.results_.held_out[row]).any():
         beliefs["held_out"] = estimator.results_.held_out[row]
 
     modalities = pd.DataFrame(columns=MODALITY_COLUMNS, index=pd.Index([], name="modality"), dtype=float)
-    features = pd.DataFrame(columns=FEATURE_COLUMNS)
-    if case is not None and case.values is not None and case.present.any():
-        modalities = _modalities(case, focus, start, end)
-        features = _features(case, focus, estimator.schema_, top)
-    labels = belief.index.tolist()
-    predictions = {
-        "multiclass": labels[belief.argmax()],
-        "multilabel": belief.index[belief > 0.5].tolist(),
-        "regression": float(belief.iloc[channel]),
-    }
+    features = []
+    if case is not None and case.values is not None:
+        shares = modality_shares(case, focus, presence, end, EXACT_MODALITIES, ORDER_PAIRS)
+        rows = modality_rows(case, shares, 0)
+        modalities = pd.DataFrame(rows, columns=["modality", *MODALITY_COLUMNS]).set_index("modality")
+        found = attribute(case, focus, estimator.schema_, STEPS)
+        features = leading_features(case, found, estimator.schema_, 0, top)
     return Explanation(
         sample,
         task.kind,
-        predictions[task.kind],
-        labels[channel],
+        task.answer(belief, channel),
+        task.names.tolist()[channel],
         beliefs,
-        baseline=start.item(),
+        baseline=focus(presence.levels[0]).item(),
         score=end[0].item(),
         graph_shift=(end[0] - end[1]).item(),
         modalities=modalities,
-        features=features.set_index(["modality", "feature"]),
+        features=pd.DataFrame(features, columns=FEATURE_COLUMNS).set_index(["modality", "feature"]),
         neighbours=no_neighbours()
         if case is None
-        else neighbour_table(case, encoding, task, stored, channel),
+        else neighbour_tables(case, encoding, task, stored, focus.channels)[0],
         notes=_notes(case, row, row >= 0 and estimator.results_.labelled[row], beliefs.iloc[channel]),
+        units=task.units,
+        continuous=task.continuous,
     )
 
 
-def _modalities(case: Cases, focus: Focus, start: np.ndarray, end: np.ndarray) -> pd.DataFrame:
-    whole, own = modality_shares(case, focus, start, end, EXACT_MODALITIES, ORDER_PAIRS)[:, 0]
-    names = pd.Index(case.model.preprocessing.names, name="modality")
-    table = pd.DataFrame(np.column_stack([whole, own, whole - own]), names, MODALITY_COLUMNS)
-    return table[case.present[0].cpu().numpy()].sort_values("contribution", key=np.abs, ascending=False)
-
-
-def _features(case: Cases, focus: Focus, schema: Schema, top: int) -> pd.DataFrame:
-    rows: list[tuple] = []
-    for name, found in attribute(case, focus, schema, STEPS).items():
-        contribution = found.contribution[0]
-        leading = np.argsort(-np.abs(contribution), kind="stable")[:top]
-        leading = leading[np.abs(contribution[leading]) > 1e-7]
-        columns = found.columns[leading]
-        values = [np.nan] * top if case.data is None else given_values(case.data.modalities[name], columns)
-        names = column_names(schema[name], columns)
-        rows += zip([name] * top, names, values, found.standardised[0, leading], contribution[leading])
-    return pd.DataFrame(sorted(rows, key=lambda row: -abs(row[-1]))[:top], columns=FEATURE_COLUMNS)
+def modality_rows(cases: Cases, shares: Shares, case: int) -> list[tuple]:
+    """One case's modalities with their ``MODALITY_COLUMNS``, greatest first; absent ones if they count."""
+    names, has = [*cases.model.preprocessing.names, LINKS], [*cases.present[case].tolist(), False]
+    parts = np.column_stack([part[case] for part in shares]).tolist()
+    rows = [(name, sum(own), *own) for name, own, present in zip(names, parts, has) if present or any(own)]
+    return sorted(rows, key=lambda row: -abs(row[1]))
 
 
 def _notes(case: Cases | None, row: int, labelled: bool, belief: pd.Series) -> list[str]:

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-import torch
 from scipy.special import softmax
 
 from hgmf.tasks import Task
@@ -40,15 +39,15 @@ class Advisor:
     """
 
     def __init__(self, graph: HypernodeGraph, task: Task, beliefs: np.ndarray) -> None:
-        look, self.by_class = graph.lookup, task.kind == "multiclass"
+        look, self.by_class = graph.lookup, task.exclusive
         self.present = look.patterns[look.node_type]
         if self.by_class:
             codes = np.append(pd.Index(task.names).get_indexer(look.classes), -1)[look.codes]
             labelled, self.member = codes >= 0, beliefs.astype(np.float32)
             self.member[labelled] = codes[labelled, None] == np.arange(beliefs.shape[1])
         else:
-            scaled = (beliefs - task.shift) / task.scale if task.kind == "regression" else beliefs
-            self.member = task.membership(torch.tensor(scaled).to(task.prototypes)).cpu().numpy()
+            scaled = task.belief(task.scores_of(beliefs))
+            self.member = task.membership(scaled.to(task.prototypes)).cpu().numpy()
             labelled = np.ones(len(beliefs), dtype=bool)
         self.classes, self.prior = self.member.argmax(1), self.member.mean(0).clip(1e-9)
         self.weight = np.where(labelled, 1, UNLABELLED_WEIGHT)

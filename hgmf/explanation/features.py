@@ -13,17 +13,18 @@ from hgmf.explanation.focus import Focus
 from hgmf.explanation.gradients import mean_gradients
 from hypergraph.samples.modality import Modality
 
+FEATURE_COLUMNS = ["modality", "feature", "value", "standardised", "contribution"]
+NEGLIGIBLE = 1e-7
+
 
 class Attribution(NamedTuple):
     """What one modality's columns add to some cases' predictions.
 
     Attributes:
-        columns: The places of the columns that the model reads, among the user's.
         contribution: ``[cases, columns]``, zero for a case that lacks the modality.
-        standardised: Their values as the model reads them, averaged over time; NaN for a category.
+        standardised: Their values as the model reads them; for a channel its mean, and for a category NaN.
     """
 
-    columns: np.ndarray
     contribution: np.ndarray
     standardised: np.ndarray
 
@@ -48,14 +49,30 @@ def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[st
             continue
         given = None if cases.data is None else cases.data.modalities[name]
         found = [
-            _by_column(*read, has, schema[name]["width"])
+            _by_column(*read, has, schema[name])
             for source, values, gradient in zip(cases.model.sources, inputs, gradients)
             if (read := source.to_columns(m, values[m].cpu().numpy(), gradient[place], given))
         ]
         if found:
             contributions, values = zip(*found)
-            result[name] = Attribution(np.arange(schema[name]["width"]), sum(contributions), values[0])
+            result[name] = Attribution(sum(contributions), values[0])
     return result
+
+
+def leading_features(
+    cases: Cases, found: dict[str, Attribution], schema: Schema, case: int, top: int
+) -> list[tuple]:
+    """The ``FEATURE_COLUMNS`` of the features that contribute most to one case."""
+    rows: list[tuple] = []
+    for name, (contribution, standardised) in found.items():
+        size = np.abs(contribution[case])
+        columns = np.argsort(-size, kind="stable")[: min(top, np.count_nonzero(size > NEGLIGIBLE))]
+        if len(columns):
+            given = None if cases.data is None else cases.data.modalities[name]
+            values = [np.nan] * top if given is None else _given_values(given, case, columns)
+            names = column_names(schema[name], columns)
+            rows += zip([name] * top, names, values, standardised[case, columns], contribution[case, columns])
+    return sorted(rows, key=lambda row: -abs(row[-1]))[:top]
 
 
 def column_names(entry: dict[str, Any], columns: np.ndarray) -> list[Any]:
@@ -63,9 +80,9 @@ def column_names(entry: dict[str, Any], columns: np.ndarray) -> list[Any]:
     return columns.tolist() if entry["columns"] is None else [entry["columns"][c] for c in columns]
 
 
-def given_values(modality: Modality, columns: np.ndarray) -> list[Any]:
-    """The first sample's values in some columns, in the user's units; for a sequence, their means."""
-    row = modality.take([0])
+def _given_values(modality: Modality, case: int, columns: np.ndarray) -> list[Any]:
+    """One sample's values in some columns, in the user's units; for a sequence, their means."""
+    row = modality.take([case])
     if modality.kind == "sequence":
         return pd.DataFrame(row[0][:, columns]).mean().tolist()
     if modality.kind == "table":
@@ -80,14 +97,22 @@ def _with_columns(cases: Cases) -> list[int]:
 
 
 def _by_column(
-    origins: np.ndarray, x: np.ndarray, gradient: np.ndarray, has: np.ndarray, width: int
+    origins: np.ndarray, x: np.ndarray, gradient: np.ndarray, has: np.ndarray, entry: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Adds up what belongs to each of the user's columns. One that became several inputs has no one value."""
+    """Adds up what belongs to each of the user's columns.
+
+    A column that became several inputs has no one value, unless it is a channel: its first is its mean.
+    """
     x, gradient = (
         array.reshape(len(x), -1, array.shape[-1]) for array in (x, gradient)
     )  # [cases, steps, inputs]
     known = ~np.isnan(x) & has[:, None, None]
     x, real = np.where(known, x, 0), np.flatnonzero(origins >= 0)
-    pool = sp.csr_array((np.ones(len(real), np.float32), (real, origins[real])), shape=(len(origins), width))
-    values = (x.sum(1) / np.maximum(known.sum(1), 1)) @ pool
-    return (x * gradient).sum(1) @ pool, np.where(pool.sum(0) == 1, values, np.nan)
+    pool = sp.csr_array(
+        (np.ones(len(real), np.float32), (real, origins[real])), shape=(len(origins), entry["width"])
+    )
+    columns, first, inputs = np.unique(origins[real], return_index=True, return_counts=True)
+    single = (inputs == 1) | (entry["kind"] == "sequence")
+    values = np.full((len(x), entry["width"]), np.nan, dtype=np.float32)
+    values[:, columns[single]] = (x.sum(1) / np.maximum(known.sum(1), 1))[:, real[first[single]]]
+    return (x * gradient).sum(1) @ pool, values

@@ -11,12 +11,11 @@ from hgmf.data.schema import name_some
 from hgmf.tasks import Task
 
 TYPICAL_ROWS = 4096
-TINY = 1e-15
 
 
 @dataclass(frozen=True)
 class Focus:
-    """Reads scores as the log-odds of one class or label per sample, or as one output in its own units.
+    """Reads scores as the log-odds of one class or label per sample, or as one output in the task's units.
 
     Attributes:
         task: What is predicted.
@@ -30,7 +29,7 @@ class Focus:
     def on(cls, task: Task, beliefs: np.ndarray, target: Any) -> Self:
         """Takes ``target`` for every sample; by default its likeliest class or label, or the first output."""
         if target is None:
-            return cls(task, beliefs.argmax(1) * (task.kind != "regression"))
+            return cls(task, beliefs.argmax(1) * (not task.continuous))
         names = task.names.tolist()
         target = {str(name): name for name in names}.get(str(target), target)
         if target not in names:
@@ -42,24 +41,14 @@ class Focus:
         scores = scores.cpu().double() * torch.tensor(self.task.scale) + torch.tensor(self.task.shift)
         chosen = torch.from_numpy(self.channels)[rows, None] == torch.arange(scores.shape[-1])
         value = (scores * chosen).sum(-1)
-        if self.task.kind == "multiclass":
+        if self.task.exclusive:
             return value - scores.masked_fill(chosen, -torch.inf).logsumexp(-1)
         return value
 
 
-def scores_of(task: Task, beliefs: np.ndarray) -> Tensor:
-    """The inverse of :meth:`Task.decode`. Unlike :meth:`Task.link`, it keeps tiny probabilities apart."""
-    scores = torch.tensor(beliefs, dtype=torch.float64)
-    if task.kind == "multiclass":
-        scores = scores.clamp(min=TINY**2).log()
-    elif task.kind == "multilabel":
-        scores = scores.logit(TINY)
-    return (scores - torch.tensor(task.shift)) / torch.tensor(task.scale)
-
-
 def typical_scores(task: Task, beliefs: np.ndarray) -> Tensor:
     """The scores ``[1, channels]`` of a sample of which nothing is known: those of the mean belief."""
-    return scores_of(task, beliefs[spread(len(beliefs), TYPICAL_ROWS)].mean(0, keepdims=True))
+    return task.scores_of(beliefs[spread(len(beliefs), TYPICAL_ROWS)].mean(0, keepdims=True))
 
 
 def spread(size: int, count: int) -> np.ndarray:

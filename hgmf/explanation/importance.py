@@ -1,7 +1,7 @@
 """What a model relies on over many samples."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,31 +11,38 @@ from torch import Tensor
 from hgmf.data.schema import name_some
 from hgmf.explanation.cases import Cases
 from hgmf.explanation.features import attribute, column_names, needs_data
-from hgmf.explanation.focus import Focus, typical_scores
-from hgmf.explanation.shapley import modality_shares
-
-if TYPE_CHECKING:
-    from hgmf.explanation.explainable import Explainable
+from hgmf.explanation.fitted import Fitted
+from hgmf.explanation.focus import Focus
+from hgmf.explanation.presence import Presence
+from hgmf.explanation.shapley import LINKS, modality_shares
 
 STEPS = 3
 
 
-def of_modalities(estimator: "Explainable", batches: Iterable[Cases], target: Any) -> pd.DataFrame:
+def of_modalities(estimator: Fitted, batches: Iterable[Cases], target: Any) -> pd.DataFrame:
     """See :meth:`Explainable.modality_importances`."""
-    typical, pushes, present = typical_scores(estimator.task_, estimator.results_.beliefs), [], []
+    presence, parts = Presence(estimator), []
     for cases in batches:
         focus, scores = _focus(estimator, cases, target)
-        start, end = focus(typical).numpy(), focus(scores).numpy()
-        shares = modality_shares(cases, focus, start, end, exact_up_to=0, pairs=1)[0]
-        pushes.append(shares * (np.sign(end[0] - start) / _unit(focus, target))[:, None])
-        present.append(cases.present.cpu().numpy())
-    table = pd.DataFrame(np.concatenate(pushes), columns=pd.Index(estimator.schema_, name="modality"))
-    has = np.concatenate(present)
-    columns = {"importance": table.mean(), "when_present": table.where(has).mean(), "present": has.mean(0)}
-    return pd.DataFrame(columns).sort_values("importance", ascending=False)
+        start, end = focus(presence.levels[0]).numpy(), focus(scores).numpy()
+        shares = modality_shares(cases, focus, presence, end, exact_up_to=0, pairs=1)
+        towards = (np.sign(end[0] - start) / _unit(focus, target))[:, None]
+        has = np.pad(cases.present.cpu().numpy(), [(0, 0), (0, 1)], constant_values=True)
+        parts.append(((shares.own + shares.neighbours) * towards, shares.presence * towards, has))
+    names = pd.Index([*estimator.schema_, LINKS], name="modality")
+    values, measured, present = (pd.DataFrame(np.concatenate(part), columns=names) for part in zip(*parts))
+    columns = {
+        "importance": values.mean(),
+        "error": values.std(ddof=0) / np.sqrt(len(values)),
+        "when_present": values.where(present).mean(),
+        "present": present.mean(),
+        "presence": measured.mean(),
+    }
+    table = pd.DataFrame(columns).iloc[: None if values.iloc[:, -1].any() else -1]
+    return table.sort_values("importance", ascending=False)
 
 
-def of_features(estimator: "Explainable", batches: Iterable[Cases], target: Any) -> pd.DataFrame:
+def of_features(estimator: Fitted, batches: Iterable[Cases], target: Any) -> pd.DataFrame:
     """See :meth:`Explainable.feature_importances`."""
     schema = estimator.schema_
     totals = {name: np.zeros(entry["width"] or 0) for name, entry in schema.items()}
@@ -46,7 +53,7 @@ def of_features(estimator: "Explainable", batches: Iterable[Cases], target: Any)
         focus = _focus(estimator, cases, target)[0]
         counts += cases.present.sum(0).cpu().numpy()
         for name, found in attribute(cases, focus, schema, STEPS).items():
-            totals[name][found.columns] += (1 / _unit(focus, target)) @ np.abs(found.contribution)
+            totals[name] += (1 / _unit(focus, target)) @ np.abs(found.contribution)
             explained.add(name)
     rows = [
         (name, feature, importance)
@@ -60,11 +67,11 @@ def of_features(estimator: "Explainable", batches: Iterable[Cases], target: Any)
     return table.set_index(["modality", "feature"]).sort_values("importance", ascending=False, kind="stable")
 
 
-def _focus(estimator: "Explainable", cases: Cases, target: Any) -> tuple[Focus, Tensor]:
+def _focus(estimator: Fitted, cases: Cases, target: Any) -> tuple[Focus, Tensor]:
     """Returns what to account for, and the cases' scores. Labels and outputs take turns by default."""
     task = estimator.task_
     scores = cases.variants(torch.arange(len(cases), device=cases.present.device), cases.present).cpu()
-    if target is None and task.kind != "multiclass":
+    if target is None and not task.exclusive:
         count = len(task.names)
         return Focus(task, np.arange(len(cases)) * max(count // len(cases), 1) % count), scores
     return Focus.on(task, task.decode(scores[0]), target), scores

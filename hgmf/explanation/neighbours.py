@@ -14,47 +14,50 @@ COLUMNS = ["block", "distance", "pattern", "label", "prediction", "within_patter
 
 
 @torch.no_grad()
-def neighbour_table(case: Cases, nodes: Nodes, task: Task, beliefs: np.ndarray, channel: int) -> pd.DataFrame:
-    """One row per edge into a single case, by id, with the last layer's attention, greatest first.
+def neighbour_tables(
+    cases: Cases, nodes: Nodes, task: Task, beliefs: np.ndarray, channels: np.ndarray
+) -> list[pd.DataFrame]:
+    """For each case, a row per edge into it, by id, with the last layer's attention, greatest first.
 
     ``block`` names the k-NN block or the user's relation. Attention sums to 1 over the blocks, and in
     each relation.
 
     Args:
-        case: The sample.
+        cases: The samples.
         nodes: The same, as the core reads it.
         task: What is predicted.
         beliefs: Those of the stored samples.
-        channel: The label or output that the ``prediction`` column shows; classes show the likeliest.
+        channels: Each case's label or output for the ``prediction`` column; classes show the decision.
     """
-    graph, edges = case.model.graph, case.edges
+    graph, edges = cases.model.graph, cases.edges
     if graph is None or edges is None:
-        return no_neighbours()
+        return [no_neighbours()] * len(cases)
     look, weights = (
         graph.lookup,
-        case.model.core(nodes, graph, edges, return_attention_weights=True).attention,
+        cases.model.core(nodes, graph, edges, return_attention_weights=True).attention,
     )
-    source, block, distance = (part.cpu().numpy() for part in (edges.index[0], edges.block, edges.distance))
-    parts = [(source, block, distance, *_levels(weights[0] if weights else None, len(source)))]
+    (source, target), block, distance = (part.cpu().numpy() for part in edges[:3])
+    parts = [(source, target, block, distance, *_levels(weights[0] if weights else None, len(source)))]
     for r, reach in enumerate(edges.links):
         link, source, share = reach.members(MAX_MEMBERS)
-        within, between = _levels(weights[r + 1] if weights else None, len(reach.pairs()[0]))
+        target = reach.pairs()[0]
+        within, between = _levels(weights[r + 1] if weights else None, len(target))
         block, distance = np.full(len(link), len(graph.blocks) + r), np.full(len(link), np.nan)
-        parts.append((source, block, distance, within[link] * share, between[link]))
-    sources, block, distance, within, between = map(np.concatenate, zip(*parts))
-    theirs = beliefs[sources]
+        parts.append((source, target[link], block, distance, within[link] * share, between[link]))
+    sources, targets, block, distance, within, between = map(np.concatenate, zip(*parts))
     columns = [
         look.block_names[block],
         distance,
         look.pattern_names[look.node_type[sources]],
         look.labels(sources),
-        task.decisions(theirs) if task.kind == "multiclass" else theirs[:, channel],
+        task.decisions(beliefs[sources]) if task.exclusive else beliefs[sources, channels[targets]],
         within,
         between,
         within * between,
     ]
     table = pd.DataFrame(dict(zip(COLUMNS, columns)), look.ids[sources])
-    return table.sort_values("attention", ascending=False, kind="stable")
+    order = np.argsort(-within * between, kind="stable")
+    return [table.iloc[order[targets[order] == case]] for case in range(len(cases))]
 
 
 def no_neighbours() -> pd.DataFrame:

@@ -19,6 +19,8 @@ class Results:
         fingerprints: That of its values, by which it is recognised.
         counts: Its number of modalities.
         groups: The number of its group.
+        present: Which modalities it has.
+        truth: The labels as the task's scorer reads them, a row per labelled sample.
     """
 
     beliefs: np.ndarray
@@ -29,6 +31,13 @@ class Results:
     fingerprints: np.ndarray | None = None
     counts: np.ndarray | None = None
     groups: np.ndarray | None = None
+    present: np.ndarray | None = None
+    truth: np.ndarray | None = None
+
+    @property
+    def calibrated(self) -> np.ndarray:
+        """The rows that were held out, which are those of the task's calibration."""
+        return np.flatnonzero(~np.isnan(self.held_out).any(1))
 
     @property
     def honest(self) -> np.ndarray:

@@ -61,6 +61,12 @@ class Multiclass(Classification):
             beliefs[:, self.positives] = np.where(reached, np.inf, -np.inf)
         return self.names[beliefs.argmax(1)]
 
+    def answer(self, belief: np.ndarray, channel: int) -> Any:
+        return self.decisions(belief[None]).tolist()[0]
+
+    def _exact_link(self, belief: Tensor) -> Tensor:
+        return belief.clamp(min=1e-30).log()
+
     def _default_positives(self) -> list[int]:
         if self.channels > 2:
             raise ValueError("with more than two classes, say which one the threshold is for: set pos_label")

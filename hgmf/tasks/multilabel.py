@@ -44,6 +44,12 @@ class Multilabel(Classification):
             chosen[:, self.positives] = beliefs[:, self.positives] >= self.thresholds
         return chosen.astype(int)
 
+    def answer(self, belief: np.ndarray, channel: int) -> Any:
+        return self.names[self.decisions(belief[None])[0] == 1].tolist()
+
+    def _exact_link(self, belief: Tensor) -> Tensor:
+        return belief.logit(1e-15)
+
     def _default_positives(self) -> list[int]:
         return list(range(self.channels))
 

@@ -114,8 +114,16 @@ class Task(Likelihood, Part):
 
     def scores_of(self, beliefs: np.ndarray) -> Tensor:
         """Scores that decode to ``beliefs``."""
-        return (self.link(torch.tensor(beliefs)) - torch.tensor(self.shift)) / torch.tensor(self.scale)
+        return (self._exact_link(torch.tensor(beliefs)) - torch.tensor(self.shift)) / torch.tensor(self.scale)
+
+    def answer(self, belief: np.ndarray, channel: int) -> Any:
+        """One sample's prediction as plain values: its class, its labels, or the output ``channel``."""
+        return float(belief[channel])
 
     def decisions(self, beliefs: np.ndarray) -> np.ndarray:
         """What ``predict`` returns for decoded beliefs."""
         raise NotImplementedError
+
+    def _exact_link(self, belief: Tensor) -> Tensor:
+        """Unlike :meth:`link`, it keeps tiny probabilities apart."""
+        return self.link(belief)

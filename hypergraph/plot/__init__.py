@@ -1,4 +1,4 @@
-"""Plots of graphs and of a model's output. Each returns the ``ax`` given, or new axes."""
+"""Plots of graphs and of embeddings. Each returns the ``ax`` given, or new axes."""
 
 import lazy_loader
 

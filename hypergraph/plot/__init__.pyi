@@ -1,8 +1,6 @@
-from .outputs import embeddings as embeddings
-from .outputs import embeddings_by_pattern as embeddings_by_pattern
-from .outputs import modality_weights as modality_weights
-from .outputs import recovery as recovery
-from .outputs import training_curves as training_curves
+from .scatter import embeddings as embeddings
+from .scatter import embeddings_by_pattern as embeddings_by_pattern
+from .scatter import sample_map as sample_map
 from .structure import agreement as agreement
 from .structure import flow as flow
 from .structure import hyperedges as hyperedges

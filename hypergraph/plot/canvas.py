@@ -1,14 +1,34 @@
 """What all the plots share."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, ParamSpec
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 
+from hypergraph.palette import shorten
+
 LEGEND_ROWS = 20
+# Chinese, Japanese and Korean, which matplotlib's own font lacks, on Linux, macOS and Windows.
+WIDE_FONTS = ("Noto Sans CJK", "WenQuanYi", "PingFang", "Hiragino Sans", "Arial Unicode", "Microsoft YaHei")
+
+Arguments = ParamSpec("Arguments")
+
+
+def legible(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Axes]:
+    """Lets a plot's text fall back on the installed fonts that have other scripts."""
+
+    @wraps(draw)
+    def with_fonts(*arguments: Arguments.args, **options: Arguments.kwargs) -> Axes:
+        fallbacks = sorted(name for name in get_font_names() if name.startswith(WIDE_FONTS))
+        with plt.rc_context({"font.family": [*plt.rcParams["font.family"], *fallbacks]}):
+            return draw(*arguments, **options)
+
+    return with_fonts
 
 
 def canvas(ax: Axes | None, width: float, height: float) -> Axes:
@@ -21,10 +41,7 @@ def canvas(ax: Axes | None, width: float, height: float) -> Axes:
 
 def text(value: Any, limit: int = 24) -> str:
     """Shortens a user's text in the middle, and keeps matplotlib from reading it as mathematics."""
-    words = " ".join(str(value).split())
-    if len(words) > limit:
-        words = f"{words[: (limit - 1) // 2]}…{words[-(limit // 2) :]}"
-    return words.replace("$", r"\$")
+    return shorten(value, limit).replace("$", r"\$")
 
 
 def set_name(names: np.ndarray, mask: np.ndarray) -> str:

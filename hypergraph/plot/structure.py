@@ -1,5 +1,6 @@
 """Plots of a graph's structure. None draws more than one sample's hyperedges."""
 
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from hypergraph.lookup import Lookup, Modalities, check_count
 from hypergraph.palette import COLOURS, INK, UNKNOWN, style
-from hypergraph.plot.canvas import canvas, legend, set_name, text
+from hypergraph.plot.canvas import canvas, legend, legible, set_name, text
 from hypergraph.structure import GraphStructure
 
 FAINT = "#E6E6E6"
@@ -17,8 +18,10 @@ BAND = "#E4EDF5"
 MAX_MODALITIES = 40
 MAX_HYPEREDGES = 16
 MAX_MEMBERS = 12
+ID_PLACES = 9
 
 
+@legible
 def patterns(graph: GraphStructure, top: int = 128, ax: Axes | None = None) -> Axes:
     """Draws the exact sample count of the ``top`` commonest patterns over their modalities, UpSet style."""
     check_count("top", top)
@@ -44,6 +47,7 @@ def patterns(graph: GraphStructure, top: int = 128, ax: Axes | None = None) -> A
     return ax
 
 
+@legible
 def flow(graph: GraphStructure, top: int = 64, ax: Axes | None = None) -> Axes:
     """Draws which patterns feed which: each row shows where one pattern's neighbours come from.
 
@@ -76,6 +80,7 @@ def flow(graph: GraphStructure, top: int = 64, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@legible
 def hyperedges(
     graph: GraphStructure, sample: Any, block: Modalities | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -93,6 +98,7 @@ def hyperedges(
     length, middle = np.clip(longest, 4, MAX_MEMBERS), (len(bands) - 1) / 2
     ax = canvas(ax, 2.6 + 0.68 * length, max(2.6, 0.7 + 0.72 * len(bands)))
     found = np.concatenate([[-1], *(band.members for band in every)])
+    shared = _shared_start([str(name) for name in look.ids[found[1:]]])
     bend = np.linspace(0, 1, 30)
     for row, band in enumerate(bands):
         members = band.members[:MAX_MEMBERS]
@@ -102,7 +108,8 @@ def hyperedges(
         name = _block_name(look, band.block, band.name)
         ax.annotate(name, (0.7, row), (0, 11), textcoords="offset points", fontsize=8, weight="bold")
         for place, (member, distance) in enumerate(zip(members, band.distance), 1):
-            caption = text(look.ids[member], 10) + ("" if np.isnan(distance) else f"\n{distance:.2g}")
+            caption = text("…" * bool(shared) + str(look.ids[member])[shared:], ID_PLACES)
+            caption += "" if np.isnan(distance) else f"\n{distance:.2g}"
             _bead(ax, (place, row), look.codes[member], caption, 9, (found == member).sum() > 1)
     _bead(ax, (-1.2, middle), look.codes[node], "", 17, False)
     codes = np.unique(look.codes[np.concatenate([[node], *(band.members[:MAX_MEMBERS] for band in bands)])])
@@ -117,6 +124,7 @@ def hyperedges(
     return ax
 
 
+@legible
 def agreement(graph: GraphStructure, top: int = 20, ax: Axes | None = None) -> Axes:
     """Draws label agreement against chance, for the ``top`` blocks with the most labelled pairs."""
     check_count("top", top)
@@ -146,6 +154,12 @@ def _lookup(graph: Any) -> Lookup:
             f"expected a graph, such as the graph_ of a model with layers, not {type(graph).__name__}"
         )
     return graph.lookup
+
+
+def _shared_start(ids: list[str]) -> int:
+    """How many first letters to leave out of ids that are too long to show, since all have them."""
+    longest = max(map(len, ids), default=0)
+    return min(len(commonprefix(ids)), longest - ID_PLACES + 1) if longest > ID_PLACES else 0
 
 
 def _block_name(look: Lookup, block: int, name: str) -> str:

@@ -8,9 +8,11 @@ import pandas as pd
 
 from hgmf.tasks.heads.classes import ClassHead, LabelHead
 from hgmf.tasks.labels import Labels
+from hgmf.tasks.scoring.charts import Chart, Counts
 from hgmf.tasks.scoring.scorer import Scorer, joined_names, mean_ratio
 
 CALIBRATION_BINS = 10
+MATRIX_CLASSES = 15
 IMBALANCE = 2  # From this ratio of class sizes on, accuracy alone misleads.
 
 
@@ -20,6 +22,16 @@ class _FlagScorer(Scorer):
     errors = ("calibration_error",)
     shares = ("accuracy", "macro_f1", "auroc", "auprc")
     biased = ("calibration_error",)
+    meanings = {
+        "accuracy": "the share of samples predicted exactly right",
+        "macro_f1": "a balance of recall and precision in which every class counts alike; 1 is best",
+        "auroc": "how often a member of a class is ranked above a non-member; 0.5 is chance",
+        "auprc": "the mean precision as more of a class is found; by chance, the class's share",
+        "calibration_error": "the gap between the probabilities given and how often they come true",
+        "recall": "the share of a class's samples that are found",
+        "precision": "the share of the samples put in a class that belong there",
+    }
+    miss = "the prediction differs from the label"
 
     def metrics(self, truth: np.ndarray, forecast: np.ndarray) -> dict[str, float]:
         probabilities, chosen = _halves(forecast)
@@ -44,6 +56,10 @@ class _FlagScorer(Scorer):
             "auprc": _areas(truth, probabilities)[1],
         }
         return pd.DataFrame(table)
+
+    def misses(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        probabilities, chosen = _halves(forecast)
+        return np.abs(probabilities - truth).max(1), (chosen != truth).any(1)
 
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
         named = {"prediction": self._name_choice(_halves(forecast)[1])}
@@ -101,6 +117,24 @@ class MulticlassScorer(_FlagScorer):
     def truth(self, y: Labels) -> np.ndarray:
         return self.strata(y)[:, None] == np.arange(len(self.names))
 
+    def labels(self, truth: np.ndarray) -> Labels:
+        return pd.Series(self.names[truth.argmax(1)], dtype=object)
+
+    def doubt(self, forecast: np.ndarray) -> np.ndarray:
+        probabilities, chosen = _halves(forecast)
+        return (probabilities * ~chosen).sum(1)
+
+    def charts(self, truth: np.ndarray, forecast: np.ndarray) -> list[Chart]:
+        label, prediction = truth.argmax(1), _halves(forecast)[1].argmax(1)
+        if len(self.names) > MATRIX_CLASSES:
+            pairs = pd.DataFrame({"label": self.names[label], "predicted": self.names[prediction]})
+            counts = pairs[label != prediction].value_counts().head(MATRIX_CLASSES).to_frame("samples")
+            return [Chart("The commonest confusions", "There are too many classes for a matrix.", counts)]
+        matrix = np.zeros((len(self.names), len(self.names)), dtype=int)
+        np.add.at(matrix, (label, prediction), 1)
+        caption = "A row is a label and a column a prediction, so the diagonal holds the right ones."
+        return [Counts("Confusion matrix", caption, pd.DataFrame(matrix, self.names, self.names))]
+
     def forecast(self, beliefs: pd.DataFrame, task: Any = None) -> np.ndarray:
         values = beliefs.to_numpy(dtype=float)
         decisions = beliefs.columns[values.argmax(1)] if task is None else task.decisions(values)
@@ -142,6 +176,27 @@ class MultilabelScorer(_FlagScorer):
 
     def truth(self, y: Labels) -> np.ndarray:
         return super().truth(y) == 1
+
+    def labels(self, truth: np.ndarray) -> Labels:
+        return pd.DataFrame(truth.astype(float), columns=self.names)
+
+    def doubt(self, forecast: np.ndarray) -> np.ndarray:
+        """That of the label which is most in doubt."""
+        probabilities, chosen = _halves(forecast)
+        return np.abs(probabilities - chosen).max(1)
+
+    def charts(self, truth: np.ndarray, forecast: np.ndarray) -> list[Chart]:
+        chosen = _halves(forecast)[1]
+        outcomes = {
+            "found": truth & chosen,
+            "missed": truth & ~chosen,
+            "false alarms": ~truth & chosen,
+            "rightly left out": ~truth & ~chosen,
+        }
+        table = pd.DataFrame({name: flags.sum(0) for name, flags in outcomes.items()}, self.names)
+        worst = np.argsort(-(truth != chosen).sum(0), kind="stable")[:MATRIX_CLASSES]
+        caption = f"Samples by outcome, for {len(worst)} of {len(table):,} labels, most errors first."
+        return [Counts("Confusion matrix", caption, table.iloc[worst])]
 
     def forecast(self, beliefs: pd.DataFrame, task: Any = None) -> np.ndarray:
         values = beliefs.to_numpy(dtype=float)

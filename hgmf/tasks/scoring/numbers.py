@@ -7,9 +7,12 @@ import pandas as pd
 
 from hgmf.tasks.heads.numbers import NumberHead
 from hgmf.tasks.labels import Labels
+from hgmf.tasks.scoring.charts import Chart, Residuals
 from hgmf.tasks.scoring.scorer import Scorer, mean_ratio, quantile_bins
 
 SENTIMENT_RANGE = 3
+FAR_OFF = 2
+CHARTED_OUTPUTS = 4
 
 
 class RegressionScorer(Scorer):
@@ -18,6 +21,12 @@ class RegressionScorer(Scorer):
     title = "regression"
     metric_names: ClassVar[tuple[str, ...]] = ("mae", "rmse", "correlation")
     errors = ("mae", "rmse")
+    meanings = {
+        "mae": "the mean size of the error, in the label's units",
+        "rmse": "the root of the mean squared error, in which large errors count more",
+        "correlation": "how closely predictions follow the labels; 0 is chance and 1 is best",
+    }
+    miss = f"the error is over {FAR_OFF} times the root of the mean squared error"
     head = NumberHead
 
     def with_sentiment(self) -> Scorer:
@@ -34,6 +43,23 @@ class RegressionScorer(Scorer):
             "rmse": float(np.sqrt(np.square(forecast - truth).mean(0)).mean()),
             "correlation": mean_ratio(covariance, truth.std(0) * forecast.std(0) * varies),
         }
+
+    def misses(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        errors = np.abs(forecast - truth)
+        size = (errors / np.sqrt(np.square(errors).mean(0)).clip(1e-30)).max(1)
+        return size, size > FAR_OFF
+
+    def charts(self, truth: np.ndarray, forecast: np.ndarray) -> list[Chart]:
+        caption = "A residual is the label less the prediction. A bend or a fan shows where the model errs."
+        return [
+            Residuals(
+                "Residuals" + f" of {name} (output {c + 1} of {len(self.names)})" * (len(self.names) > 1),
+                caption,
+                prediction=forecast[:, c],
+                residual=truth[:, c] - forecast[:, c],
+            )
+            for c, name in enumerate(self.names[:CHARTED_OUTPUTS])
+        ]
 
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
         table = self._columns("prediction", forecast)

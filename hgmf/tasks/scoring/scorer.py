@@ -7,6 +7,7 @@ import pandas as pd
 
 from hgmf.tasks.heads.head import Head
 from hgmf.tasks.labels import Labels
+from hgmf.tasks.scoring.charts import Chart
 
 MAX_STRATA = 10
 
@@ -26,6 +27,8 @@ class Scorer:
         errors: Those for which lower is better.
         shares: Those that lie between 0 and 1.
         biased: Those whose bias depends on the number of samples, and so get no interval.
+        meanings: What each metric is, in plain words.
+        miss: What it takes for :meth:`misses` to call a prediction wrong.
         head: What the baselines learn with.
     """
 
@@ -34,6 +37,8 @@ class Scorer:
     errors: ClassVar[tuple[str, ...]]
     shares: ClassVar[tuple[str, ...]] = ()
     biased: ClassVar[tuple[str, ...]] = ()
+    meanings: ClassVar[dict[str, str]] = {}
+    miss: ClassVar[str] = ""
     head: ClassVar[type[Head]]
 
     def __init__(self, names: Any) -> None:
@@ -70,6 +75,11 @@ class Scorer:
         """The labels as :meth:`metrics` takes them."""
         return np.asarray(y, dtype=float).reshape(len(y), -1)
 
+    def labels(self, truth: np.ndarray) -> Labels:
+        """The inverse of :meth:`truth`."""
+        frame = pd.DataFrame(truth.astype(float), columns=self.names)
+        return frame.iloc[:, 0] if len(self.names) == 1 else frame
+
     def forecast(self, beliefs: pd.DataFrame, task: Any = None) -> np.ndarray:
         """The beliefs as :meth:`metrics` takes them. A model's fitted ``task`` makes its decisions."""
         return beliefs.to_numpy(dtype=float)
@@ -89,6 +99,18 @@ class Scorer:
     def by_class(self, truth: np.ndarray, forecast: np.ndarray) -> pd.DataFrame:
         """Each ``class`` with its ``samples``, ``recall``, ``precision`` and ``auprc``, if there are any."""
         return pd.DataFrame(columns=["class", "samples", "recall", "precision", "auprc"])
+
+    def misses(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far off each prediction is, and whether that counts as wrong."""
+        raise NotImplementedError
+
+    def doubt(self, forecast: np.ndarray) -> np.ndarray | None:
+        """The probability that each prediction is wrong, if the forecast tells."""
+        return None
+
+    def charts(self, truth: np.ndarray, forecast: np.ndarray) -> list[Chart]:
+        """Where the errors lie."""
+        return []
 
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
         """The columns of a predictions file: the prediction, the label if ``y`` is given, and the rest."""

@@ -8,11 +8,15 @@ from scipy.integrate import trapezoid
 
 from hgmf.tasks.heads.survival import HazardHead
 from hgmf.tasks.labels import Labels
+from hgmf.tasks.scoring.charts import Chart, Curves
 from hgmf.tasks.scoring.concordance import concordance
+from hgmf.tasks.scoring.kaplan_meier import kaplan_meier
 from hgmf.tasks.scoring.scorer import MAX_STRATA, Scorer, quantile_bins
 
 BRIER_QUANTILES = (0.1, 0.9)
 BRIER_STEPS = 25
+FAR_OFF = 0.6
+RISK_GROUPS = ("low risk", "middle risk", "high risk")
 
 
 class SurvivalScorer(Scorer):
@@ -22,6 +26,12 @@ class SurvivalScorer(Scorer):
     metric_names = ("concordance", "integrated_brier")
     errors = ("integrated_brier",)
     shares = metric_names
+    meanings = {
+        "concordance": "how often, of two samples, the one at more risk has its event first; 0.5 is chance",
+        "integrated_brier": "the squared error of the predicted survival curves; lower is better",
+        "risk": "the log of a sample's hazard against an average sample's",
+    }
+    miss = f"its rank by risk is over {FAR_OFF:.0%} of the samples away from its rank by time to the event"
     head = HazardHead
 
     def __init__(self, names: Any, times: Any = ()) -> None:
@@ -61,6 +71,32 @@ class SurvivalScorer(Scorer):
 
     def judged(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[str, ...]:
         return self.metric_names
+
+    def labels(self, truth: np.ndarray) -> Labels:
+        return pd.DataFrame(truth, columns=["time", "event"])
+
+    def misses(self, truth: np.ndarray, forecast: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A censored sample can only be found to have been given too much risk."""
+        time, event = truth.T
+        outlived_by = kaplan_meier(time, event)["survival"].loc[time].to_numpy()
+        excess = pd.Series(forecast[:, 0]).rank(pct=True).to_numpy() - outlived_by
+        size = np.where(event == 1, np.abs(excess), excess.clip(0))
+        return size, size > FAR_OFF
+
+    def charts(self, truth: np.ndarray, forecast: np.ndarray) -> list[Chart]:
+        third = np.digitize(forecast[:, 0], np.quantile(forecast[:, 0], [1 / 3, 2 / 3]))
+        groups = {RISK_GROUPS[number]: truth[third == number].T for number in np.unique(third)}
+        curves = {name: kaplan_meier(*own) for name, own in groups.items()}
+        rows = {
+            name: (len(time), int(event.sum()), curves[name].query("survival <= 0.5").index.min())
+            for name, (time, event) in groups.items()
+        }
+        table = pd.DataFrame(list(rows.values()), list(rows), ["samples", "events", "median time"])
+        caption = (
+            "The share still free of the event in each third by predicted risk, with 95% bands. No sample's"
+            " risk has seen its own outcome. A blank median is one that was not reached."
+        )
+        return [Curves("Kaplan-Meier curves by risk group", caption, table, curves=curves)]
 
     def table(self, forecast: np.ndarray, y: Labels | None = None) -> pd.DataFrame:
         table = pd.DataFrame({"prediction": forecast[:, 0]})

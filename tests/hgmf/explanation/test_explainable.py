@@ -20,9 +20,9 @@ def complete_rows(data):
 
 def test_a_training_sample_is_explained_as_fit_predicted_it(model, data):
     why = model.explain("s0-3")
-    assert why.sample == "s0-3" and why.prediction == model.transduction_[3]
-    assert why.beliefs["with_graph"].to_numpy() == pytest.approx(model.beliefs_[3])
-    assert why.score == pytest.approx(logit(model.beliefs_[3].max()))
+    assert why.sample == "s0-3" and why.prediction == model.transduction_.iloc[3]
+    assert why.beliefs["with_graph"].to_numpy() == pytest.approx(model.beliefs_.iloc[3].to_numpy())
+    assert why.score == pytest.approx(logit(model.beliefs_.iloc[3].to_numpy().max()))
     assert why.score - why.graph_shift == pytest.approx(logit(why.beliefs.loc[why.target, "without_graph"]))
     assert set(why.modalities.index) == set(np.array(data.names)[data.present[3]])
     assert not why.notes
@@ -30,7 +30,9 @@ def test_a_training_sample_is_explained_as_fit_predicted_it(model, data):
 
 def test_a_new_sample_is_explained_as_predict_predicts_it(model, new):
     why = model.explain("s1-5", new, target="ill")
-    assert why.beliefs["with_graph"].to_numpy() == pytest.approx(model.predict_proba(new)[5], abs=1e-5)
+    assert why.beliefs["with_graph"].to_numpy() == pytest.approx(
+        model.predict_proba(new).to_numpy()[5], abs=1e-5
+    )
     assert why.score == pytest.approx(model.explain(new[5], target="ill").score)
     assert why.score == pytest.approx(-model.explain(5, new, target="well").score)
 
@@ -52,7 +54,7 @@ def test_a_loaded_model_gives_the_same_explanation(model, tmp_path):
 
 def test_a_labelled_sample_also_shows_its_held_out_belief(model):
     why = model.explain("s0-50")
-    assert why.beliefs["held_out"].to_numpy() == pytest.approx(model.held_out_[50])
+    assert why.beliefs["held_out"].to_numpy() == pytest.approx(model.held_out_.iloc[50].to_numpy())
     assert "has seen its label" in why.notes[0]
 
 
@@ -79,7 +81,7 @@ def test_a_sample_is_never_its_own_neighbour(model, data):
     for why in model.explain(name), model.explain(sample), model.explain(nameless), model.explain(altered):
         assert len(why.neighbours) and name not in why.neighbours.index
     assert model.explain(altered).beliefs["with_graph"].tolist() == pytest.approx(
-        model.predict_proba(altered)[0]
+        model.predict_proba(altered).to_numpy()[0]
     )
 
 
@@ -98,12 +100,12 @@ def test_modalities_get_the_shapley_values_of_predict(data, new):
         before, keep = why.baseline, np.zeros((1, 3), dtype=bool)
         for m in order:
             keep[0, m] = True
-            after = model.predict(sample.hide(keep))[0]
+            after = model.predict(sample.hide(keep)).iloc[0]
             expected[m] += (after - before) / 6
             before = after
     assert why.modalities["contribution"][data.names].to_numpy() == pytest.approx(expected, abs=1e-4)
     assert why.graph_shift == 0 and why.neighbours.empty
-    assert model.explain("s0-3").prediction == pytest.approx(model.transduction_[3])
+    assert model.explain("s0-3").prediction == pytest.approx(model.transduction_.iloc[3])
 
 
 def test_with_many_modalities_the_shares_still_add_up():
@@ -143,13 +145,11 @@ def test_blanking_the_first_feature_matters_more_than_blanking_a_random_one(mode
 def test_cutting_the_first_neighbour_matters_more_than_cutting_a_random_one(model, new):
     network, first, chance = model.model_, [], []
     for row in range(6):
-        ((encoding, present, edges),) = network.attached(new[row])
+        ((nodes, edges),) = network.attached(new[row])
         ranked = model.explain(new[row]).neighbours["attention"].groupby("id").sum()
         with torch.no_grad():
             whole, *cut = (
-                network.core(
-                    encoding, present, network.graph, type(edges)(*(part[..., keep] for part in edges))
-                )[0]
+                network.core(nodes, network.graph, type(edges)(*(part[..., keep] for part in edges[:3])))[0]
                 for keep in (edges.index[0] != node for node in [-1, *model.ids_.get_indexer(ranked.index)])
             )
         change = (torch.cat(cut) - whole).abs().sum(1)
@@ -180,8 +180,10 @@ def test_every_encoder_and_task_is_explained(planted, new, settings, kind):
     }[kind]
     model = (HGMFRegressor if kind == "regression" else HGMFClassifier)(**QUICK | settings).fit(data, y)
     bare, full, fresh = model.explain("s0-3"), model.explain("s0-3", data), model.explain(0, new)
-    assert bare.beliefs["with_graph"].to_numpy() == pytest.approx(model.beliefs_[3])
-    assert fresh.beliefs["with_graph"].to_numpy() == pytest.approx(model.predict_beliefs(new)[0], abs=1e-4)
+    assert bare.beliefs["with_graph"].to_numpy() == pytest.approx(model.beliefs_.iloc[3].to_numpy())
+    assert fresh.beliefs["with_graph"].to_numpy() == pytest.approx(
+        model.predict_beliefs(new).to_numpy()[0], abs=1e-4
+    )
     assert bare.graph_shift == pytest.approx(full.graph_shift, abs=1e-4)
     assert bare.neighbours["attention"].tolist() == pytest.approx(
         full.neighbours["attention"].tolist(), abs=1e-4
@@ -235,3 +237,29 @@ def test_a_probability_is_not_rounded_up_to_certainty(model):
     why = model.explain("s0-3")
     why.beliefs.loc[why.target] = 0.99996
     assert "is over 0.999, and over 0.999 without" in why.summary
+
+
+def test_a_sample_with_links_and_no_modality_is_explained_by_them():
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    x = y[:, None] + rng.normal(size=(120, 3))
+    x[:10] = np.nan
+    edges = np.array([np.tile(np.arange(120), 3), (np.arange(360) + 2 * rng.integers(1, 59, 360)) % 120])
+    data = MultimodalData({"x": x}, np.where(np.arange(120) < 20, np.nan, y), edges={"cites": edges})
+    model = HGMFClassifier(random_state=0).fit(data)
+    why = model.explain(3)
+    assert why.prediction == 1 and why.features.empty
+    assert why.modalities["contribution"].to_dict() == {"(links)": pytest.approx(why.score - why.baseline)}
+    for row in 3, 15, 50:
+        pd.testing.assert_frame_equal(
+            model.explain(row).modalities, model.explain(row, data).modalities, atol=1e-3
+        )
+    assert model.modality_importances().index[0] == model.modality_importances(data).index[0] == "(links)"
+
+
+def test_a_skewed_target_is_explained_on_the_scale_it_was_learnt_on():
+    x = np.random.default_rng(0).normal(size=(150, 3))
+    model = HGMFRegressor(random_state=0).fit(x, np.exp(2 * x[:, 0]))
+    why = model.explain(7)
+    assert why.units == "log of the target" and why.features.index[0][1] == 0
+    assert why.prediction == pytest.approx(model.transduction_[7])

@@ -5,7 +5,6 @@ import scipy.sparse as sp
 from torch import nn
 
 from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
-from hgmf.sources.kernel import column_curves as column_shapes
 from hypergraph.search import search_space
 
 QUICK = {"k": 5, "num_layers": 1, "random_state": 0}
@@ -83,8 +82,7 @@ def test_a_channel_is_found_in_sequences_of_unequal_length():
 
 
 @pytest.mark.parametrize("outputs", [1, 2])
-def test_a_step_in_a_learnt_column_curve_is_found_and_accounted_for(monkeypatch, outputs):
-    monkeypatch.setattr(column_shapes, "MIN_ROWS", 100)
+def test_a_step_that_trees_learn_is_found_and_accounted_for(outputs):
     half = np.random.default_rng(0).normal(size=(300, 8))
     x = np.vstack([half, -half])
     y = np.column_stack([np.abs(x[:, 6]) < 0.4, x[:, 1] > 1])[:, :outputs].astype(float)
@@ -94,9 +92,20 @@ def test_a_step_in_a_learnt_column_curve_is_found_and_accounted_for(monkeypatch,
 
     model = HGMFRegressor(num_layers=0, random_state=0)
     model.fit(split(x), y.squeeze(), validation=np.arange(600) < 100)
-    assert model.model_.encoder.shapes.fitted
+    assert "trees" in [source.kind for source in model.model_.sources]
     sample = np.array([[0.5, -1, 0, 1, 0.3, -0.2, 1.5, 0.7]])
     expected = model.predict_beliefs(split(sample)) - model.predict_beliefs(split(0 * sample))
     features = model.explain(split(sample)).features
     assert features.index[0] == ("b", 2)
     assert features["contribution"].sum() == pytest.approx(expected[0, 0], rel=0.02)
+
+
+def test_a_channels_standardised_value_is_that_of_its_mean():
+    rng = np.random.default_rng(0)
+    steps = [rng.normal(size=(12, 2)) + [3 * (row % 2), 0] for row in range(40)]
+    model = HGMFClassifier(**QUICK).fit({"vitals": steps}, np.arange(40) % 2)
+    means = np.array([own[:, 0].mean() for own in steps])
+    found = [
+        model.explain(row, {"vitals": steps}).features.loc["vitals", 0]["standardised"] for row in range(5)
+    ]
+    assert np.corrcoef(found, means[:5])[0, 1] > 0.9999 and np.array_equal(np.sign(found), [-1, 1, -1, 1, -1])

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from torch import nn
 
 from hgmf import HGMFClassifier, HGMFRegressor
 
@@ -36,7 +37,9 @@ def test_each_output_has_its_own_markers_and_units_do_not_decide_between_them():
     assert 0.5 < pooled["x", 0] / pooled["x", 3] < 2
 
 
-@pytest.mark.parametrize("settings", [{"num_layers": 0}, {"encoder": "factor", "max_epochs": 1}])
+@pytest.mark.parametrize(
+    "settings", [{"num_layers": 0}, {"modalities": {"rna": nn.Linear(12, 4)}, "max_epochs": 1}]
+)
 def test_a_model_that_keeps_no_inputs_asks_for_them(planted, settings):
     model = HGMFRegressor(random_state=0, **settings).fit(planted(40))
     for method in model.modality_importances, model.feature_importances:

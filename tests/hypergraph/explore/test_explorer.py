@@ -36,3 +36,15 @@ def test_going_back_twice_at_once_stops_at_the_start(clinic):
     explorer.back.click()
     explorer.members[1].click()
     assert explorer.sample.value == "s"
+
+
+def test_back_restores_the_filter_and_after_a_wrong_id_skips_nothing(clinic):
+    explorer = clinic.explore("r")
+    explorer.block.label = "b"
+    explorer.sample.value = " p "
+    assert (explorer.sample.value, explorer.block.label) == ("p", "all")
+    explorer.sample.value = "nobody"
+    explorer.back.click()
+    assert explorer.sample.value == "p"
+    explorer.back.click()
+    assert (explorer.sample.value, explorer.block.label, shown(explorer)) == ("r", "b", ["s (well)"])

@@ -1,0 +1,67 @@
+"""The sentences that a report opens with."""
+
+import numpy as np
+import pandas as pd
+
+from hgmf.evaluation import Assessment
+from hgmf.evaluation.choices import MODEL
+from hgmf.evaluation.intervals import LEVEL
+from hgmf.evaluation.text import number
+from hgmf.explanation.review import Review
+
+FEW_SCORED = 100
+MISCALIBRATED = 0.1
+
+
+def how_good(assessment: Assessment | None, meanings: dict[str, str]) -> list[str]:
+    """The main score, how sure it is, and how it stands against the baselines."""
+    if assessment is None or assessment.scores.empty:
+        return [] if assessment is None else assessment.notes
+    metric, overall = assessment.headline, _overall(assessment)
+    value, low, high = overall.loc[MODEL, [metric, f"{metric}_low", f"{metric}_high"]]
+    samples = (
+        "test samples" if assessment.scored_on == "test" else "samples, each predicted without its label"
+    )
+    meaning = f", that is, {meanings[metric]}" if metric in meanings else ""
+    sure = (
+        "There are too few independent samples to say how sure that is."
+        if pd.isna(low)
+        else f"On more samples like these it would probably be {number(low)} to {number(high)}"
+        f" (a {LEVEL:.0%} interval)."
+    )
+    others = [f"{name} scores {number(score)}" for name, score in overall[metric].drop(MODEL).items()]
+    return [
+        f"On {len(assessment.rows):,} {samples}, the model's {metric} is {number(value)}{meaning}. {sure}",
+        f"On the same samples, {' and '.join(others)}.",
+        *assessment.verdicts,
+    ]
+
+
+def worries(review: Review, assessment: Assessment | None, suspects: pd.DataFrame) -> list[str]:
+    """What the scores, the samples and the cells give reason to check."""
+    found = []
+    if assessment is not None and not assessment.scores.empty:
+        if len(assessment.rows) < FEW_SCORED:
+            found.append(f"Only {len(assessment.rows)} samples could be scored, so every score is rough.")
+        if (gap := _overall(assessment).loc[MODEL].get("calibration_error", 0)) > MISCALIBRATED:
+            found.append(f"Probabilities are off by {gap:.0%} on average, so do not take them at face value.")
+    if count := np.count_nonzero(review.estimator.results_.unfamiliar):
+        found.append(
+            f"Samples unlike any labelled one: {count:,}. They may be of a kind that nobody labelled."
+        )
+    if len(suspects):
+        counts = ", ".join(
+            f"{n:,} in {name}" for name, n in suspects["modality"].value_counts().head(5).items()
+        )
+        found.append(f"Measurements that seem faulty or mixed up: {len(suspects):,} ({counts}). See Data.")
+    return found
+
+
+def sentence(note: str) -> str:
+    """A note with a capital and a full stop."""
+    note = " ".join(note.removeprefix("Note: ").split())
+    return (note if note[1:2] in " [" else note[:1].upper() + note[1:]) + "." * (not note.endswith("."))
+
+
+def _overall(assessment: Assessment) -> pd.DataFrame:
+    return assessment.scores[assessment.scores["by"] == "overall"].set_index("method")

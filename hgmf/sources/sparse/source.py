@@ -46,11 +46,8 @@ class SparseSource(ColumnSource):
         asked = context.settings.encoder == "auto" and max(context.priors.sparse_shares) > 0
         if not asked or num_labels < MIN_LABELS:
             return False
-        widths, classes = (
-            [x.values.shape[1] for x in cls.readable(samples).values()],
-            context.task.num_classes,
-        )
-        return bool(widths) and (classes <= FEW_CLASSES or max(widths) >= WIDE_COLUMNS)
+        widths = [x.values.shape[1] for x in cls.readable(samples).values()]
+        return bool(widths) and (context.task.num_classes <= FEW_CLASSES or max(widths) >= WIDE_COLUMNS)
 
     def fit(self, training: Training) -> SourceFit:
         samples, episodes, priors = training.samples, training.episodes, self.context.priors

@@ -121,6 +121,8 @@ class BeliefPassing:
             messages = [Messages.joined(relation) for relation in zip(*(part[0] for part in parts))]
             batches.append(LayerBatch(rows, self.evidence[folds, rows], messages, support))
         self._tune("attention", posterior, batches, attention)
+        if batches:
+            self._match_moments(LayerObjective(posterior, training, batches, attention))
 
         weights = posterior()
         self.weights = LayerWeights(*(torch.cat([old[:-1], new]) for old, new in zip(self.weights, weights)))
@@ -133,6 +135,20 @@ class BeliefPassing:
         self.intercept = fit_intercept(
             self.own + self.heard, training.task, episodes, training.priors.max_correction
         )
+
+    def _match_moments(self, last: LayerObjective) -> None:
+        """Gives held-out scores the mean and spread that the last layer would.
+
+        The intercept, prediction sets and thresholds are fitted to those scores, and serve that layer.
+        """
+        rows = torch.cat([batch.rows for batch in last.data])
+        before = _held_out(self.own + self.heard, self.episodes.fold, rows)
+        after = torch.cat([last.scores(batch)[0] for batch in last.data])
+        spreads = [scores.var(0, correction=0).sum() + 1e-12 for scores in (after, before)]
+        gain = (spreads[0] / spreads[1]).sqrt()
+        self.own[:-1] *= gain
+        shift = after.mean(0) - self.training.task.link(self.episodes.mean) - gain * before.mean(0)
+        self.heard[:-1] = gain * self.heard[:-1] + shift
 
     def _send(self, beliefs: Tensor) -> Tensor:
         """Sets ``sent``, and returns the votes by the prior attention, ``[episodes, N, votes, channels]``."""

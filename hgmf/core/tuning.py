@@ -58,15 +58,21 @@ class LayerObjective(Objective):
     def batches(self) -> list[LayerBatch]:
         return list(islice(cycle(self.data), max(MIN_STEPS_PER_EPOCH, len(self.data))))
 
-    def forward(self, batch: LayerBatch) -> dict[str, Tensor]:
+    def scores(self, batch: LayerBatch) -> Tensor:
+        """By each set of weights, ``[sets, rows, channels]``."""
         task, episodes, weights, votes = self.inputs.task, self.inputs.episodes, self.posterior(), batch.votes
         scores = weights.own(batch.evidence, self.inputs.present[batch.rows]) + task.link(episodes.mean)
-        penalty = self.posterior.penalty()
         if self.attention is not None:
             votes = task.vote(self.attention(votes)[0], episodes.mean)
-            penalty = penalty + self._attention_penalty(self.attention)
         if isinstance(votes, Tensor) and batch.support is not None:
             scores = scores + weights.graph(votes, batch.support)
+        return scores
+
+    def forward(self, batch: LayerBatch) -> dict[str, Tensor]:
+        task, episodes, scores = self.inputs.task, self.inputs.episodes, self.scores(batch)
+        penalty = self.posterior.penalty()
+        if self.attention is not None:
+            penalty = penalty + self._attention_penalty(self.attention)
         weight = self.label_weight[:, batch.rows]
         weight = weight / weight.sum(1, keepdim=True).clamp(min=1e-12)
         surprise = task.surprise(scores, episodes.outcome[batch.rows], weight)

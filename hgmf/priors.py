@@ -73,8 +73,8 @@ class Priors:
     joint_weight: float = 0.3
     column_curves: bool = True
 
-    sparse_shares: tuple[float, float] = (0.3, 1.0)
-    sparse_penalty: float = 3.0
+    sparse_shares: tuple[float, float] = (0.3, 2.0)
+    sparse_penalty: float = 6.0
     selection: float = 1.0
     selected_distance: float = 4.0
     tree_share: float = 1.0

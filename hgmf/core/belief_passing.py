@@ -142,7 +142,7 @@ class BeliefPassing:
         The intercept, prediction sets and thresholds are fitted to those scores, and serve that layer.
         """
         rows = torch.cat([batch.rows for batch in last.data])
-        before = _held_out(self.own + self.heard, self.episodes.fold, rows)
+        before = (self.own + self.heard)[self.episodes.fold[rows], rows]
         after = torch.cat([last.scores(batch)[0] for batch in last.data])
         spreads = [scores.var(0, correction=0).sum() + 1e-12 for scores in (after, before)]
         gain = (spreads[0] / spreads[1]).sqrt()

@@ -78,9 +78,10 @@ def _parts_in(folder: Path, options: Options) -> tuple[list[File], list[str]]:
     if split := as_split(folder.name):
         files, others = _list(folder, [], options)
         return [File(file.path, take_split(file.name)[0], split) for file in files], others
-    splits = {path: as_split(split_name(path)[0]) for path in sorted(folder.iterdir())}
-    parts = [File(path, folder.name, split) for path, split in splits.items() if split and _is_data(path)]
-    return parts, [path.name for path, split in splits.items() if not split]
+    named = {path: take_split(split_name(path)[0]) for path in sorted(folder.iterdir())}
+    splits = {path: split for path, (rest, split) in named.items() if split and plain(rest) in ID_LISTS}
+    parts = [File(path, folder.name, split) for path, split in splits.items() if _is_data(path)]
+    return parts, [path.name for path in named if path not in splits]
 
 
 def _file(path: Path, options: Options) -> File:
@@ -160,6 +161,8 @@ def _is_tabular(lines: list[str]) -> bool:
 def _with_splits(files: list[File], options: Options) -> list[File]:
     """Read rna_train.csv as a part of rna. Alone among unsplit files, blood_test.csv is a modality."""
     parts = [file if file.split else File(file.path, *take_split(file.name)) for file in files]
+    untrained = {p.name for p in parts if p.split} - {p.name for p in parts if p.split == "train"}
+    parts = [replace(p, split="train") if p.name in untrained and not p.split else p for p in parts]
     split = [part for part in parts if part.split]
     names = [part.name for part in split]
     meant = (

@@ -16,6 +16,8 @@ from hgmf.data.readers.matrices import read_annotated, read_matrix
 from hgmf.data.readers.table_files import STRUCTURED, WORKBOOKS, open_text, read_tables, split_name
 from hgmf.data.readers.variables import splits_from_rows
 from hgmf.data.schema import name_some
+from hgmf.data.tables.cells import as_words
+from hgmf.data.tables.keys import is_unnamed
 from hgmf.data.tables.names import ROW_LISTS, as_split, made_unique
 from hgmf.data.tables.table import LINKS, Holds, Table
 from hypergraph.samples.alignment import plain
@@ -86,6 +88,7 @@ def _load(file: File, options: Options) -> list[Table]:
     else:
         tables = list(read_tables(file.path, file.name, file.holds, options))
     for table in tables:
+        _stack_split_lists(table)
         if file.name.lower() in LISTED_ROLES and not table.header and table.frame.shape[1] == 1:
             table.frame.columns, table.holds = pd.Index([LISTED_ROLES[file.name.lower()]]), "annotations"
         if file.split:
@@ -93,6 +96,18 @@ def _load(file: File, options: Options) -> list[Table]:
         if file.split and (as_split(file.path.parent.name) or file.path.parent.name == file.name):
             table.source = f"{file.path.parent.name}/{table.source}"
     return tables
+
+
+def _stack_split_lists(table: Table) -> None:
+    """A table may list the ids of each split in a column named after it."""
+    columns = table.columns
+    named = [column for column in columns[:5] if as_split(column)]
+    if "split" not in table.name.lower() or not named or len(columns) > len(named) + is_unnamed(columns[0]):
+        return
+    listed = table.frame[named].melt(var_name="split", value_name="id")
+    listed["id"] = as_words(listed["id"], table.options)
+    if (listed := listed.dropna())["id"].is_unique or listed["id"].nunique() > 2:  # else they are flags
+        table.frame, table.holds = listed[["id", "split"]].reset_index(drop=True), "annotations"
 
 
 def _split_by_rows(files: list[File], length: int, options: Options) -> Table:

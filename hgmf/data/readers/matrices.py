@@ -99,7 +99,8 @@ def _archive_tables(path: Path, name: str, arrays: Variables, options: Options) 
     links = {key: match for key in arrays if (match := LINK_NAME.fullmatch(key))}
     indexes = {key: arrays.pop(key) for key in links}
     for key, names in [("split", SPLIT_ORDER), ("domain", arrays.pop("domain_names", None))]:
-        if key in arrays and names is not None:
+        from_one = key == "split" and set(np.ravel(arrays.get(key, ()))) in ({1, 2}, {1, 2, 3})
+        if key in arrays and names is not None and not from_one:
             arrays[key] = _decode(arrays[key], names, key)
     tables = variable_tables(
         path, name, arrays, options, lambda variables: _find(variables, options), first_row=0

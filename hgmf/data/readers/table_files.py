@@ -31,6 +31,7 @@ _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS, _PARQUET, _JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 STRUCTURED = (*_PARQUET, *_JSON, ".arff")
 _OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xls", ".h5", ".rds", ".rdata", ".pkl", ".pt", ".sav", ".dta")
+_OTHER_FORMATS += (".feather", ".arrow", ".loom", ".sas7bdat", ".xpt")
 _PART = re.compile(r"(part[-.]\d|0\d{3}|[\da-f]{32}).*\.parquet")
 
 
@@ -39,7 +40,8 @@ def split_name(path: Path) -> tuple[str, str]:
     if _is_parquet_folder(path):
         return path.name.removesuffix(".parquet"), ".parquet"
     inner = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
-    is_suffix = "_" not in inner.suffix  # as in TCGA.BRCA.sampleMap_HiSeqV2, where it is none
+    # TCGA.BRCA.sampleMap_HiSeqV2 and adult.test have none.
+    is_suffix = "_" not in inner.suffix and not names.as_split(inner.suffix)
     return (inner.stem, inner.suffix.lower()) if is_suffix else (inner.name, "")
 
 
@@ -152,19 +154,15 @@ def _read_json(path: Path, options: Options, rows: int | None) -> Iterator[pd.Da
     with open_text(path, options.encoding) as file:
         lines = file.readlines()
     if plain(path.stem).endswith(("split", "splits")) and path.suffix == ".json":
-        yield _listed_splits(json.loads("".join(lines)))
+        with decoding('lists of ids, as in {"train": [...], "test": [...]}'):
+            yield pd.DataFrame({k: pd.Series(v, dtype=object) for k, v in json.loads("".join(lines)).items()})
         return
     whole = "".join(lines[:3]).lstrip().startswith("[")
     records = json.loads("".join(lines)) if whole else list(_parse_lines(lines))
-    if not all(isinstance(record, dict) for record in records):
-        raise ValueError("expected a JSON object for each sample")
+    by_column = path.suffix == ".json" and not whole and len(records) == 1 and options.schema is None
+    if by_column or not all(isinstance(record, dict) for record in records):
+        raise ValueError('expected a JSON object for each sample, as pandas writes with orient="records"')
     yield _with_plain_cells(pd.json_normalize(records))
-
-
-def _listed_splits(lists: Any) -> pd.DataFrame:
-    if not isinstance(lists, dict) or not all(isinstance(ids, list) for ids in lists.values()):
-        raise ValueError('expected lists of ids, as in {"train": [...], "test": [...]}; or ignore the file')
-    return pd.DataFrame([(i, split) for split, ids in lists.items() for i in ids], columns=["id", "split"])
 
 
 def _parse_lines(lines: Iterable[str]) -> Iterator:

@@ -125,7 +125,9 @@ def _number_parts(tables: list[Table]) -> bool:
             not numbered or any(table.named_by == t.subject for t in tables if t.subject)
         )
         if table.split is None and not by_id and any(other.split for other in tables):
-            raise ValueError(f"{table.source} is not split as the other files are, so all of them need ids")
+            raise ValueError(
+                f"{table.source} is not split as the other files are, so all of them need ids; or ignore it"
+            )
     return numbered
 
 

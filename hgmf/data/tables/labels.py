@@ -22,7 +22,10 @@ _LABEL_LIKE = re.compile(r"labels?([_. ]|$)|.*[_. ]label$", re.I)
 def take_labels(tables: list[Table]) -> Labels | None:
     """Return the labels by id or row. A table of labels decides; else each table may carry its own."""
     carried = _find_labels(tables)
-    sources = [table for table in carried if table.holds == "labels"] or list(carried)
+    sources = [table for table in carried if table.holds == "labels"]
+    if all(table.splits is not None for table in sources):  # as test_labels.csv beside a labelled train.csv
+        covered = {split for table in sources for split in table.splits}  # type: ignore[union-attr]
+        sources += [t for t in carried if not covered or (t.splits is not None and set(t.splits) - covered)]
     if not sources:
         return None
     first = sources[0]

@@ -12,7 +12,7 @@ from hgmf.data.schema import name_some
 from hgmf.data.tables.cells import as_values, as_words, holds_objects
 from hgmf.data.tables.names import FEATURE_NAMES, find_column
 from hgmf.data.tables.roles import role_columns
-from hgmf.data.tables.steps import find_steps, is_clock, unfold_steps
+from hgmf.data.tables.steps import complete_times, find_steps, is_clock, unfold_steps
 from hgmf.data.tables.table import Table
 
 _FEATURES = (*FEATURE_NAMES, "variable", "parameter", "analyte", "marker", "measure", "test", "itemid")
@@ -75,6 +75,8 @@ def unfold(table: Table) -> list[Table]:
             f"duplicate id {ids[ids.duplicated()][0]!r}; remove the row, or set step to the column that "
             "orders a sample's rows, or group to the id column if each row is a sample, or ignore the file"
         )
+    if steps:
+        complete_times(table, steps[0])
     own = [column for column in table.frame if column not in (*steps, *(cells or ()))]
     _settle_types(table, own, roles)
     by_id = table.frame[own].groupby(level=0, sort=False)

@@ -15,15 +15,15 @@ LABEL_NAMES = ("label", "labels", "class", "target")
 TEXT_NAMES = ("text", "caption", "note", "notes", "description", "transcript", "review", "comment", "report")
 META_ROLES = ("split", "group", "domain")
 SPLITS = {
-    **dict.fromkeys(["train", "training", "tr"], "train"),
+    **dict.fromkeys(["train", "training", "tr", "discovery"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing", "te", "holdout", "heldout"], "test"),
+    **dict.fromkeys(["test", "testing", "te", "holdout", "heldout", "eval"], "test"),
 }
 SPLIT_ORDER = ("train", "validation", "test")
 # Beside a split, these name a list of its rows or of its ids, as in train_idx and test_patients.
-ROW_LISTS = ("idx", "index", "indices", "ind", "inds", "mask", "rows", "is")
+ROW_LISTS = ("idx", "index", "indices", "ind", "inds", "mask", "rows", "loc", "is")
 ID_LISTS = ("", "set", "list", "split", "patients", "cases", "patientids", "sampleids", *LEADING_ID_NAMES)
-_WORD_BREAK = re.compile(r"([_.\- ]|(?<=[a-z\d])(?=[A-Z])|(?<=^[XYxy])(?=[Tt]rain|[Tt]est|[Vv]al))")
+_WORD_BREAK = re.compile(r"([_.\- ]|(?<=[a-z\d])(?=[A-Z])|(?<=^[XYxy])(?=[Tt]rain|[Tt]est|[Vv]al|t[re]$))")
 
 
 def find_column(columns: Iterable, names: Iterable[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from hgmf.data.errors import blame
@@ -27,7 +28,7 @@ _CLEARLY_MORE = 1.25
 
 def role_columns(table: Table) -> list:
     """Return the columns that are no features."""
-    return list(dict.fromkeys([*table.label_columns(), *_meta_columns(table).values(), *other_ids(table)]))
+    return list(dict.fromkeys([*table.label_columns(), *_meta_columns(table), *other_ids(table)]))
 
 
 def other_ids(table: Table) -> list[str]:
@@ -58,22 +59,28 @@ def take_meta(tables: list[Table]) -> dict[str, pd.Series]:
 
 
 def _meta_columns(table: Table) -> dict[str, str]:
+    """Return the role of each column that has one. Several flags may share that of the split."""
     options, columns = table.options, table.columns
     found = {role: getattr(options, role) for role in META_ROLES}
+    flags: list[str] = []
     if table.names_roles:
         taken = {*table.label_columns(), *table.asked_features(columns)}
         free = [column for column in columns if column not in taken]
+        flags = _find_flags(table, free)
         if found["split"] not in columns:
             found["split"] = find_column(free, ["split"]) or _find_split(table, free)
+        flags = flags if found["split"] in (None, *flags) else []
         found["domain"] = found["domain"] or find_column(free, ["domain"])
         if not found["group"] and (group := find_column(free, ["group"])):
             treatment = table.has_features and not names_individuals(table.frame[group])
             found["group"] = None if treatment else group
-    return {role: column for role, column in found.items() if column in columns}
+    return dict.fromkeys(flags, "split") | {
+        column: role for role, column in found.items() if column in columns
+    }
 
 
 def _find_split(table: Table, free: list[str]) -> str | None:
-    """A column of "train" and "test" under any name, or a flag such as ``is_train``."""
+    """A column of "train" and "test" under any name, or of numbered partitions."""
     wordy = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "O"}
     for column in filter(wordy.__contains__, free):
         cells = table.frame[column]
@@ -81,8 +88,17 @@ def _find_split(table: Table, free: list[str]) -> str | None:
         splits = set(map(as_split, words)) - {None}
         if ("train" in splits and len(splits) > 1) or (splits and plain(column) in _SPLIT_NAMES):
             return column
-    flags = find_columns(free, [*_SPLIT_FLAGS, "train", *([] if table.has_features else ["test"])])
-    return next((flag for flag in flags if as_words(table.frame[flag], table.options).nunique() <= 2), None)
+    numbered = find_column(free, ["partition"])
+    return numbered if numbered and _numbered_splits(as_words(table.frame[numbered], table.options)) else None
+
+
+def _find_flags(table: Table, free: list[str]) -> list[str]:
+    """Columns such as ``is_train``. Among features, a bare ``test`` is one only beside ``train``."""
+    bare = [] if table.has_features else ["test"]
+    if find_column(free, ["train"]):
+        bare = ["train", "val", "valid", "validation", "test"]
+    flags = find_columns(free, [*_SPLIT_FLAGS, *bare])
+    return [flag for flag in flags if as_words(table.frame[flag], table.options).nunique() <= 2]
 
 
 def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
@@ -90,30 +106,41 @@ def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
     if table.splits is not None:
         stated.append(("split", pd.Series(table.splits, table.frame.index, dtype=object)))
     columns = _meta_columns(table)
-    for role, column in columns.items():
+    flagged = {_flagged(column) for column, role in columns.items() if role == "split"}
+    rest = "test" if "train" in flagged else "train"
+    unflagged = []
+    for column, role in columns.items():
         words = as_words(table.frame[column], table.options)
+        if role == "split" and _flagged(column):
+            unset = words.str.lower().isin(["0", "false", "no"])
+            unflagged, words = unflagged + [unset], words.mask(unset)
         stated.append((role, _as_splits(table, words) if role == "split" else words))
         if plain(column) != role and not getattr(table.options, role):
             table.decided[role] = column
             table.note(f"column {column!r} is the {role}")
-    table.drop(list(columns.values()))
+    if unflagged:
+        stated.append(("split", pd.Series(rest, table.frame.index, dtype=object)[np.all(unflagged, axis=0)]))
+    table.drop(list(columns))
     if table.folder and table.has_features and (group := find_column(table.columns, ["group"])):
         table.note(f"{group!r} is a feature; set group to it if it tells which samples are related")
     return stated
 
 
+def _flagged(column: str) -> str | None:
+    """The split that a column's name mentions, unless it mentions two, as ``train_test`` does."""
+    rest, split = take_split(re.sub(r"(?i)^is|set$|mask$", " ", column))
+    return None if take_split(rest)[1] else split
+
+
 def _as_splits(table: Table, words: pd.Series) -> pd.Series:
-    _, flagged = take_split(re.sub(r"(?i)^is|set$|mask$", " ", str(words.name)))
-    if flagged:
+    if flagged := _flagged(str(words.name)):
         codes = dict.fromkeys(["1", "true", "yes"], flagged)
-        codes |= dict.fromkeys(["0", "false", "no"], "test" if flagged == "train" else "train")
     elif codes := _numbered_splits(words):
         table.note(f"in {words.name!r}, " + ", ".join(f"{code} is {split}" for code, split in codes.items()))
     meanings = {word: as_split(word) or codes.get(word.lower()) for word in words.dropna().unique()}
     splits = words.map(meanings).astype(object)
-    if table.options.schema is not None:  # a few new samples cannot show what numbers mean
-        return splits
-    if len(unknown := words[splits.isna() & words.notna()].unique()):
+    unknown = words[splits.isna() & words.notna()].unique()
+    if len(unknown) and table.options.schema is None:  # a few new samples cannot show what numbers mean
         raise ValueError(
             f"the split column {words.name!r} has {name_some(unknown)}: "
             "write train, validation or test, or ignore the column"

@@ -57,7 +57,10 @@ def _stack(parts: list[Table]) -> Table:
         differ = first.frame.columns.symmetric_difference(part.frame.columns, sort=False)
         differ = differ.difference([*first.label_columns(), *part.label_columns()], sort=False).tolist()
         if first.has_features and (2 * len(differ) > first.frame.shape[1] or (differ and not first.header)):
-            raise ValueError(f"{first.source} and {part.source} differ in the columns {name_some(differ)}")
+            raise ValueError(
+                f"{first.source} and {part.source} differ in the columns {name_some(differ)}; "
+                "rename one if they are not parts of one table"
+            )
         if differ:
             notes.append(f"only one of {first.source} and {part.source} has {name_some(differ)}")
     frame = pd.concat([part.frame for part in parts])

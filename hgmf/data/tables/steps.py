@@ -12,6 +12,7 @@ from hgmf.data.survival import find_survival
 from hgmf.data.tables.cells import as_values, as_words
 from hgmf.data.tables.names import find_column, find_columns
 from hgmf.data.tables.table import Table
+from hypergraph.samples.alignment import plain
 from hypergraph.samples.conversion import to_modality
 
 _REDCAP = ("redcapeventname", "redcaprepeatinstrument", "redcaprepeatinstance")
@@ -20,7 +21,9 @@ _CLOCKS = ("time", "times", "timestamp", "datetime", "charttime", "t", "step", "
 # These words, in one of the first columns, also mark steps; but a subject's visits are as often samples.
 _TIME_WORDS = {"time", "timestamp", "timepoint", "elapsed", "date", "day", "days", "week", "month", "year"}
 _TIME_WORDS |= {"visit", "cycle", *_UNITS}
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _FIRST_COLUMNS = 4
+_DAY = 86_400
 
 
 def find_steps(table: Table) -> list[str]:
@@ -63,16 +66,42 @@ def unfold_steps(
     return [_sequences(table, measured, times, channels)], sum(channels.values(), [])
 
 
+def complete_times(table: Table, step: str) -> None:
+    """Where a time is spread over columns, as a date and a clock or a year and a month, put it all in one."""
+    frame = table.frame
+    parts = {plain(column): column for column in find_columns(table.columns, _CALENDAR)}
+    date = find_column(table.columns, ["date", "day"])
+    clock = _as_seconds(as_words(frame[step], table.options)) if date not in (None, step) else None
+    if {"year", "month"} <= set(parts) and step in parts.values():
+        fields = pd.DataFrame({"day": 1} | {name: frame[column].to_numpy() for name, column in parts.items()})
+        dates = pd.to_datetime(fields.apply(pd.to_numeric, errors="coerce"), errors="coerce")
+        if dates.hasnans:  # such as months since enrolment
+            return
+        frame[step], others = dates.to_numpy(), list(parts.values())
+    elif clock is not None and (days := _as_times(table, frame[date])) is not None:
+        frame[step], others = days + clock / _DAY, [str(date)]
+    else:
+        return
+    table.drop([column for column in others if column != step])
+    table.note(f"{step!r} is read together with {name_some(c for c in others if c != step)}")
+
+
 def _as_times(table: Table, column: pd.Series) -> pd.Series | None:
-    times = as_values(column, table.options, table.decided)
-    if times.dtype == object:
-        clock = times.str.extract(r"^(\d+):(\d\d)(?::([\d.]+))?$").astype(float)
-        if clock[0].count() < times.count():
-            return None
-        times = (3600 * clock[0] + 60 * clock[1] + clock[2].fillna(0)).rename(column.name)
+    """Return numbers as they are, clocks in seconds, and dates and durations in days."""
+    times = column if column.dtype.kind == "m" else as_values(column, table.options, table.decided)
+    if times.dtype == object and times.dropna().str.fullmatch(r"-?\d+ days [+]?[\d:.]+").all():
+        times = pd.to_timedelta(times)
+    if times.dtype == object and (times := _as_seconds(times)) is None:
+        return None
     if times.hasnans:
         raise ValueError(f"a row of id {times.index[times.isna()][0]!r} has no {column.name!r}")
-    return times
+    return (times - times.min()) / pd.Timedelta(days=1) if times.dtype.kind in "mM" else times.astype(float)
+
+
+def _as_seconds(words: pd.Series) -> pd.Series | None:
+    clock = words.str.extract(r"^(\d+):(\d\d)(?::([\d.]+))?$").astype(float)
+    seconds = 3600 * clock[0] + 60 * clock[1] + clock[2].fillna(0)
+    return seconds.rename(words.name) if seconds.count() == words.count() else None
 
 
 def _events(table: Table, measured: pd.DataFrame, steps: pd.DataFrame) -> list[Table]:
@@ -111,20 +140,13 @@ def _channels(table: Table, measured: pd.DataFrame, constant: list) -> dict[str,
     return {name: members for name, members in groups.items() if members}
 
 
-def _gaps(times: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The time since the step before, in days between dates, and 0 at the start of each sequence."""
-    gaps = np.diff(times, prepend=times[:1])
-    gaps = gaps / np.timedelta64(1, "D") if gaps.dtype.kind == "m" else gaps.astype(float)
-    gaps[starts] = 0
-    return gaps
-
-
 def _sequences(table: Table, measured: pd.DataFrame, times: pd.Series, channels: dict[str, list]) -> Table:
     codes, ids = pd.factorize(measured.index)
     limits.check_limit(np.bincount(codes).max(), limits.MAX_SEQUENCE_LENGTH, "steps in one sequence")
     order = np.lexsort((times.to_numpy(), codes))
     starts = np.flatnonzero(np.diff(codes[order])) + 1
-    gap, gaps = f"{times.name} gap", _gaps(times.to_numpy()[order], starts)
+    gap, gaps = f"{times.name} gap", np.diff(times.to_numpy()[order], prepend=0)
+    gaps[[0, *starts]] = 0
     between = np.delete(gaps, [0, *starts])
     uneven = table.options.schema is None and len(between) and np.ptp(between) > between.mean() / 100
     arrays = {}

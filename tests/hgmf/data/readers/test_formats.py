@@ -185,3 +185,8 @@ def test_edges_are_taken_from_the_columns_named_as_their_ends(load):
 def test_the_summary_tells_dates_from_categories(load):
     summary = summarize(load({"a": "id,seen,smoker\np,2024-01-02,yes\nq,2024-03-04,no\n"}))
     assert summary.modalities["table"]["detail"] == "categorical: 'smoker'; dates: 'seen'"
+
+
+def test_json_by_columns_is_not_taken_for_one_sample(load):
+    with pytest.raises(ValueError, match="records"):
+        load({"a.json": pd.DataFrame({"u": [1.5, 2.5], "label": ["a", "b"]}).to_json()})

@@ -108,3 +108,17 @@ def test_even_steps_have_no_channel_of_gaps(load):
 def test_redcap_exports_with_labels_for_names_have_events_too(load):
     data = load({"a": "Record ID,Event Name,SBP\n1,Baseline,120\n1,Month 6,110\n2,Baseline,130\n"})
     assert data.present.tolist() == [[True, True], [True, False]]
+
+
+@pytest.mark.parametrize(
+    "header, times, gaps",
+    [
+        ("date,time", ["2020-01-01,18:00", "2020-01-02,06:00", "2020-01-04,06:00"], [0, 0.5, 2]),
+        ("year,month", ["1980,0", "1980,6", "1980,24"], [0, 6, 18]),
+        ("year,month", ["2020,12", "2021,1", "2021,3"], [0, 31, 59]),
+        ("time", ["0 days 12:00:00", "1 days 00:00:00", "3 days 00:00:00"], [0, 0.5, 2]),
+    ],
+)
+def test_times_in_several_columns_and_durations_order_the_steps(load, header, times, gaps):
+    data = load({"a": f"id,{header},u\n" + "".join(f"p,{times[step]},{step}\n" for step in (2, 0, 1))})
+    assert data.modalities["sequence"].take()[0].T.tolist() == [[0, 1, 2], gaps]

@@ -83,3 +83,36 @@ def test_parquet_shards_and_partitions_keep_every_row_and_their_split(tmp_path):
     for path in tmp_path.iterdir():
         assert read(path).meta["split"].to_dict() == dict(zip("pqrs", LAST_HELD_OUT))
     assert read(shards / "train-00001-of-00002.parquet").ids.tolist() == ["q", "r"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"splits": ",train,val,test\n0,S1,S3,S4\n1,S2,,\n"},
+        {"splits": ",train,val,test\nS1,True,False,0\nS2,True,False,0\nS3,False,True,0\nS4,False,False,1\n"},
+        {"splits": "id,is_val,is_test\nS1,0,0\nS2,0,0\nS3,1,0\nS4,0,1\n"},
+        {"splits": "id,partition\nS1,0\nS2,0\nS3,1\nS4,2\n"},
+        {"splits/train_ids.txt": "S1\nS2\n", "splits/val_ids.txt": "S3\n", "splits/test_ids.txt": "S4\n"},
+    ],
+)
+def test_three_splits_are_kept_however_they_are_listed(load, files):
+    data = load({"a": X, "labels": LABELS, **files})
+    assert data.meta["split"].tolist() == ["train", "train", "validation", "test"]
+    assert list(data.names) == ["a"]
+
+
+def test_a_file_of_test_labels_adds_to_the_labels_in_the_training_table(load):
+    files = {"train": "id,u,label\np,1.5,a\nq,2.5,b\n", "test": "id,u\nr,3.5\n"}
+    assert load(files | {"test_labels": "id,label\nr,c\n"}).y.to_dict() == {"p": "a", "q": "b", "r": "c"}
+
+
+def test_the_fellow_of_a_test_file_is_for_training(load):
+    data = load({"a.data": "u,v,label\n1,2,a\n2,3,b\n3,4,a\n", "a.test": "u,v,label\n4,5,b\n"})
+    assert data.meta["split"].tolist() == LAST_HELD_OUT
+
+
+def test_short_names_of_variables_give_the_split(tmp_path):
+    io.savemat(
+        tmp_path / "a.mat", {"Xtr": np.eye(3, 5), "Ytr": [1, 2, 1], "Xte": np.eye(2, 5), "Yte": [2, 1]}
+    )
+    assert read(tmp_path / "a.mat").meta["split"].tolist() == [*LAST_HELD_OUT, "test"]

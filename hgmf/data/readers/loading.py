@@ -106,7 +106,8 @@ def _stack_split_lists(table: Table) -> None:
         return
     listed = table.frame[named].melt(var_name="split", value_name="id")
     listed["id"] = as_words(listed["id"], table.options)
-    if (listed := listed.dropna())["id"].is_unique or listed["id"].nunique() > 2:  # else they are flags
+    listed = listed.dropna()
+    if not listed["id"].str.lower().isin(["0", "1", "true", "false", "yes", "no"]).all():  # flags
         table.frame, table.holds = listed[["id", "split"]].reset_index(drop=True), "annotations"
 
 

@@ -30,8 +30,8 @@ from hypergraph.samples.alignment import is_default_index, plain
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS, _PARQUET, _JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 STRUCTURED = (*_PARQUET, *_JSON, ".arff")
-_OTHER_FORMATS = (".zip", ".tar", ".tgz", ".xls", ".h5", ".rds", ".rdata", ".pkl", ".pt", ".sav", ".dta")
-_OTHER_FORMATS += (".feather", ".arrow", ".loom", ".sas7bdat", ".xpt")
+_OTHER_FORMATS = {".zip", ".tar", ".tgz", ".xls", ".h5", ".rds", ".rdata", ".pkl", ".pt", ".sav", ".dta"}
+_OTHER_FORMATS |= {".feather", ".arrow", ".loom", ".xpt"}
 _PART = re.compile(r"(part[-.]\d|0\d{3}|[\da-f]{32}).*\.parquet")
 
 

@@ -108,7 +108,7 @@ def _take_stated(table: Table) -> list[tuple[str, pd.Series]]:
     columns = _meta_columns(table)
     flagged = {_flagged(column) for column, role in columns.items() if role == "split"}
     rest = "test" if "train" in flagged else "train"
-    unflagged = []
+    unflagged: list[pd.Series] = []
     for column, role in columns.items():
         words = as_words(table.frame[column], table.options)
         if role == "split" and _flagged(column):

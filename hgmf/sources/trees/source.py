@@ -19,6 +19,7 @@ from hgmf.training.episodes import Episodes
 
 MAX_COLUMNS = 128
 MIN_LABELS = 40
+MIN_LACKING = 5  # labels without a modality, for the trees to have learnt what its absence means
 FEW_CLASSES = 8
 MANY_LABELS = 400  # per class
 SEARCH_LABELS = 2500
@@ -35,14 +36,17 @@ class TreeSource(ColumnSource):
 
     Attributes:
         leaves: Those values, ``[leaves, 2, channels]``.
+        reliance: The share of the evidence that is lost with each modality. Where no label lacks one, its
+            splits send all the samples that do to the same leaves, whose bias self-training would spread.
     """
 
     kind = "trees"
     leaves: Tensor
+    reliance: Tensor
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.register_fitted("leaves")
+        self.register_fitted("leaves", "reliance")
         self.forest = Forest()
 
     @classmethod
@@ -61,12 +65,15 @@ class TreeSource(ColumnSource):
         }
         columns, signal = strongest(signals, MAX_COLUMNS)
         self.columns = columns.to(samples.device)
-        x = self._joined(self.read(samples, torch.arange(len(samples))), samples.present.to(samples.device))
+        present = samples.present.to(samples.device)
+        x = self._joined(self.read(samples, torch.arange(len(samples))), present)
         picked = F.pad(signal > 0, (0, samples.present.shape[1]), value=True)
         self.forest.keep(
             [tree for e in range(episodes.count) for tree in self._grow(x, picked[e], episodes, e)]
         )
         self.forest.to(samples.device)
+        self.reliance = self._split_shares() * ((~present[episodes.labelled]).sum(0) < MIN_LACKING)
+        kept = self._kept(present)
         self.leaves = x.new_zeros(self.forest.num_leaves, 2, episodes.target.shape[1])
         leaves = torch.cat([self.forest(part) for part in x.split(CHUNK_ROWS)])
         leaves_of = [*leaves.tensor_split(episodes.count, 1), leaves]
@@ -92,13 +99,13 @@ class TreeSource(ColumnSource):
             return result
 
         def refit(beliefs: Tensor) -> Tensor:
-            return torch.stack([from_beliefs(e, own) for e, own in enumerate(beliefs)])[:, :, None]
+            return torch.stack([from_beliefs(e, own) * kept for e, own in enumerate(beliefs)])[:, :, None]
 
-        evidence = torch.stack([from_labels(e) for e in range(episodes.count + 1)])[:, :, None]
+        evidence = torch.stack([from_labels(e) * kept for e in range(episodes.count + 1)])[:, :, None]
         return SourceFit([TERM], evidence, refit, share=self.context.priors.tree_share)
 
     def forward(self, values: Sequence[Tensor], present: Tensor) -> Output:
-        return self._output(self._mean(self._joined(values, present)))
+        return self._output(self._mean(self._joined(values, present)), present)
 
     def differentiable(self, values: Sequence[Tensor], present: Tensor) -> Callable[..., Output]:
         """Trees are steps. This is the line with the same rise along each column, from zero to ``values``."""
@@ -108,16 +115,26 @@ class TreeSource(ColumnSource):
             moving = self._joined([x * (not x.requires_grad) for x in inputs], present).detach()
             jumps = self.forest.jumps(end, moving, self.leaves.flatten(1)) / len(self.forest.roots)
             along = (self._joined(inputs, present) - moving) / (end - moving).masked_fill(end == moving, 1)
-            return self._output(self._mean(moving) + torch.einsum("nd,ndc->nc", along, jumps))
+            return self._output(self._mean(moving) + torch.einsum("nd,ndc->nc", along, jumps), present)
 
         return line
 
     def _mean(self, x: Tensor) -> Tensor:
         return F.embedding_bag(self.forest(x), self.leaves.flatten(1), mode="mean")
 
-    def _output(self, mean: Tensor) -> Output:
-        evidence = mean.unflatten(1, (2, 1, -1))
+    def _output(self, mean: Tensor, present: Tensor) -> Output:
+        evidence = (mean * self._kept(present)).unflatten(1, (2, 1, -1))
         return Output(evidence, evidence[:, 0, 0])
+
+    def _kept(self, present: Tensor) -> Tensor:
+        """The share of each row's evidence that counts, ``[rows, 1]``."""
+        return 1 - (~present).to(self.reliance) @ self.reliance[:, None]
+
+    def _split_shares(self) -> Tensor:
+        """The share of the splits that read each modality, or whether it is present."""
+        count = len(self.context.preprocessing.names)
+        modality = torch.cat([self.columns[0], torch.arange(count).to(self.columns)])
+        return modality[self.forest.feature].bincount(minlength=count) / max(len(self.forest.feature), 1)
 
     def _totals(self, leaves: Tensor, values: Tensor) -> Tensor:
         """Sums ``[rows, width]`` in each leaf of ``[rows, trees]``."""

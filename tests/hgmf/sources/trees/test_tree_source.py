@@ -42,3 +42,13 @@ def test_a_threshold_is_credited_to_its_column():
     assert why.features.index[0] == ("a", 2)
     rise = np.diff(model.predict({"a": np.array([x.mean(0), [0.3, -1, 1.0, 0.5, 0, 1]])}))[0]
     assert rise > 8 and why.features["contribution"].sum() == pytest.approx(rise, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_modality_with_no_label_is_learnt_from_paired_samples_without_a_shared_bias(seed):
+    rng, y = np.random.default_rng(seed), np.arange(240) % 2
+    a, b = (rng.normal(size=(240, 10)) + 2 * y[:, None] * (np.arange(10) < 3) for _ in range(2))
+    a[130:], b[:90] = np.nan, np.nan
+    model = HGMFClassifier(random_state=0).fit({"a": a, "b": b}, np.where(np.arange(240) < 60, y, np.nan))
+    assert np.mean(model.transduction_[130:] == y[130:]) > 0.8
+    assert np.mean(model.predict({"b": b[130:]}) == y[130:]) > 0.8

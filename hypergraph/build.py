@@ -9,7 +9,8 @@ import torch
 from hypergraph.hypernode_graph import HypernodeGraph, label_ids
 from hypergraph.patterns import all_blocks, bounded_blocks, find_patterns
 from hypergraph.relations.parsing import by_name, parse_links
-from hypergraph.samples.alignment import align
+from hypergraph.samples.alignment import align, given_indexes
+from hypergraph.samples.given_index import as_given
 from hypergraph.search.cliques import clique_edges
 from hypergraph.search.features import Features
 from hypergraph.search.graph_search import GraphSearch
@@ -80,9 +81,10 @@ def build_graph(
         patterns=torch.from_numpy(patterns),
         blocks=torch.from_numpy(chosen),
         modality_names=list(given),
-        ids=ids,
         k=int(k),
     )
+    if ids is not None:
+        graph.set_ids(ids, as_given(ids, given_indexes(X)))
     if y is not None:
         graph.set_labels(y)
 

@@ -16,6 +16,7 @@ from hypergraph.files import storage
 from hypergraph.files.upgrade import upgrade_graph
 from hypergraph.relations import Links
 from hypergraph.samples.alignment import is_default_index, text_ids
+from hypergraph.samples.given_index import index_from_state, index_state
 from hypergraph.search.graph_search import Attachment, GraphSearch
 from hypergraph.structure import GraphStructure
 
@@ -39,6 +40,11 @@ class HypernodeGraph(GraphStructure):
         """
         return Attachment(*(part.to(self.edge_index.device) for part in self.search.attach(X, exclude)))
 
+    def set_ids(self, ids: pd.Index | None, index: pd.Index | None) -> None:
+        """Names the samples, by their ids as text and by the same as they were given."""
+        self["ids"], self._lookup = ids, None
+        self._index = None if index is ids else index
+
     def set_labels(self, y: Any, continuous: bool = False) -> None:
         """Stores labels for tables, diagnostics and plots. Fractional numbers are put in quartiles.
 
@@ -60,12 +66,12 @@ class HypernodeGraph(GraphStructure):
         self._lookup = None
 
     def representatives(self, n: int) -> np.ndarray | pd.Index:
-        """Returns the ``n`` samples to label first, best first: their ids, or row numbers.
+        """Returns the ``n`` samples to label first, best first: their ids as given, or row numbers.
 
         They are typical, unlike each other and rich in modalities. Labels play no part.
         """
         nodes = self.cover(n)
-        return nodes if self.ids is None else self.ids[nodes]
+        return nodes if self.sample_index is None else self.sample_index[nodes]
 
     def cover(self, n: int, covered: Any = None, need: Any = None, allowed: Any = None) -> np.ndarray:
         """Returns the nodes that :func:`hypergraph.embedding.coverage.cover` picks."""
@@ -107,6 +113,7 @@ class HypernodeGraph(GraphStructure):
             attributes["ids"] = self.ids.to_numpy()
         return {
             "attributes": attributes,
+            "index": None if self.sample_index is self.ids else index_state(self._index),
             "search": self._search.state() if hasattr(self, "_search") else None,
             "links": {name: links.state() for name, links in self.links.items()},
         }
@@ -117,6 +124,8 @@ class HypernodeGraph(GraphStructure):
         graph = cls(**tree["attributes"])
         if graph.ids is not None:
             graph["ids"] = pd.Index(graph.ids, name="id")
+        if tree.get("index"):
+            graph._index = index_from_state(tree["index"])
         if tree["search"]:
             graph._search = GraphSearch.from_state(tree["search"])
         graph._links = {name: Links.from_state(links) for name, links in tree["links"].items()}

@@ -48,6 +48,12 @@ class GraphStructure(Data):
         return self._store.get("ids")
 
     @property
+    def sample_index(self) -> pd.Index | None:
+        """The ids as they were given, which may be integers or dates; ``ids`` holds them as text."""
+        given = getattr(self, "_index", None)
+        return self.ids if given is None else given
+
+    @property
     def links(self) -> dict[str, Links]:
         """The user's own relations by name, which stand beside the k-NN edges of ``edge_index``."""
         return getattr(self, "_links", {})

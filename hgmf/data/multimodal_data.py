@@ -12,10 +12,11 @@ from hgmf.data.options import Options
 from hgmf.data.pyg import from_pyg, is_pyg_graph
 from hgmf.data.schema import Schema, conform, describe, name_some
 from hgmf.data.tables.joining import Samples, join_tables
-from hgmf.data.tables.objects import PANDAS, as_given, as_targets, given_ids, object_tables
+from hgmf.data.tables.objects import PANDAS, as_targets, given_ids, object_tables
 from hypergraph.relations import Links, parse_links
 from hypergraph.relations.parsing import by_name
 from hypergraph.samples.alignment import check_overlap, check_rows, is_default_index, text_ids
+from hypergraph.samples.given_index import as_given
 from hypergraph.samples.modality import Modality
 
 

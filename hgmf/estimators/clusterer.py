@@ -22,7 +22,6 @@ from hgmf.clustering.stability import stability
 from hgmf.data.limits import check_limit
 from hgmf.data.multimodal_data import MultimodalData
 from hgmf.estimators.inputs import MultimodalEstimator, check_bare_array
-from hgmf.estimators.persistence import index_from_state, index_state
 from hgmf.estimators.results import by_id, embedding_by_id
 from hgmf.preprocessing import Preprocessing
 from hypergraph.build import build_graph
@@ -106,7 +105,7 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         clusters = beliefs.argmax(axis=1)
 
         graph = build_graph(embedded or data.modalities, scale=False, y=clusters, edges=data.links)
-        graph["ids"] = data.ids
+        graph.set_ids(data.ids, data.index)
         self.findings_ = Findings(
             cluster_table(graph, beliefs, stability(drawn, clusters[rows], beliefs.shape[1], rng)),
             markers(data[rows].modalities, clusters[rows]),
@@ -183,7 +182,6 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         }
         fitted = {name: getattr(self, name) for name in ("messages_", "beliefs_", "embedding_", "schema_")}
         settings = {"n_clusters": self.n_clusters, "random_state": seed}
-        parts["index"] = None if self.index_ is None else index_state(self.index_)
         storage.write(path, "model", {"estimator": self.kind, "settings": settings, "fitted": fitted} | parts)
 
     @classmethod
@@ -199,7 +197,7 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         model.assigner_ = Assigner.from_state(tree["assigner_"])
         model.findings_ = Findings.from_state(tree["findings_"])
         model.graph_ = HypernodeGraph.from_state(tree["graph_"])
-        model.ids_, model.index_ = model.graph_.ids, tree["index"] and index_from_state(tree["index"])
+        model.ids_, model.index_ = model.graph_.ids, model.graph_.sample_index
         return model
 
     def _check_count(self, samples: int) -> None:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +17,7 @@ from hgmf.settings import Settings, check_device, shared_settings
 from hgmf.tasks import TASKS, Task
 from hgmf.training.trainer import isolated_torch
 from hypergraph.files import storage
+from hypergraph.samples.given_index import index_from_state, index_state
 
 FITTED = ("schema_", "history_", "seed_", "notes_")
 
@@ -88,23 +88,3 @@ def _parameters(saved: Mapping[str, Any], modalities: Any = None, **modules: Any
     if modalities:
         settings["modalities"] = (settings["modalities"] or {}) | dict(modalities)
     return settings
-
-
-def index_state(index: pd.Index) -> list[dict[str, Any]]:
-    """An index as plain data. Numbers and dates keep their type, and all else becomes text."""
-    levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    return [
-        {
-            "name": None if level.name is None else str(level.name),
-            "dtype": str(level.dtype) if level.dtype.kind in "iufM" else None,
-            "values": np.array(level.astype(str), dtype=object),
-        }
-        for level in levels
-    ]
-
-
-def index_from_state(tree: list[dict[str, Any]]) -> pd.Index:
-    """Restores what :func:`index_state` returned."""
-    texts = [pd.Index(level["values"], name=level["name"]) for level in tree]
-    levels = [text.astype(level["dtype"] or text.dtype) for text, level in zip(texts, tree)]
-    return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)

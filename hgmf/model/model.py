@@ -194,7 +194,7 @@ class Model(nn.Module):
             groups=group if group.max() + 1 < len(group) else None,
             **self.graph_shape,
         )
-        graph["ids"] = data.ids
+        graph.set_ids(data.ids, data.index)
         return graph.to(training.trainer.device)
 
     def place(self, device: torch.device) -> Self:

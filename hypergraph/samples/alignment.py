@@ -67,6 +67,14 @@ def align(
     return modalities, ids
 
 
+def given_indexes(X: Any) -> list[pd.Index]:
+    """The indexes in which ``X`` may hold its ids, in their own types."""
+    if hasattr(X, "modalities") and hasattr(X, "ids"):
+        return [getattr(X, "index", X.ids)]
+    inputs = map(_indexed_by_id, named_inputs(X).values())
+    return [value.index for value in inputs if isinstance(value, pd.DataFrame | pd.Series)]
+
+
 def named_inputs(X: Any) -> dict[str, Any]:
     """Split ``X`` into its modalities. Those without a name become ``view0``, ``view1`` and so on."""
     if isinstance(X, pd.DataFrame) and X.columns.nlevels == 2:

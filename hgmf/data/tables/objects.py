@@ -11,7 +11,6 @@ from hgmf.data.checks import check_shapes
 from hgmf.data.options import Options
 from hgmf.data.schema import name_some
 from hgmf.data.survival import from_structured
-from hgmf.data.tables.keys import as_ids
 from hgmf.data.tables.names import ID_NAMES, find_column, find_columns, made_unique
 from hgmf.data.tables.table import Table, rows_only
 from hypergraph.samples.alignment import holding_ids, is_default_index, named_inputs
@@ -44,20 +43,9 @@ def object_tables(X: Any, y: Any, options: Options) -> list[Table]:
 
 
 def given_ids(tables: list[Table]) -> list[pd.Index]:
-    """Return what may be ids in Python objects and is not text, such as an index of integers or dates."""
+    """Return what may be ids in Python objects, in their own types."""
     columns = [table.frame[name] for table in tables for name in find_columns(table.columns, ID_NAMES)]
-    indexes = [*map(pd.Index, columns), *(table.frame.index for table in tables if table.has_ids)]
-    return [index for index in indexes if index.inferred_type != "string"]
-
-
-def as_given(ids: pd.Index, given: list[pd.Index]) -> pd.Index:
-    """Turn the text of ids back into the values that the user gave, if those have them all."""
-    if not given:
-        return ids
-    values = given[0].append(given[1:]).unique()
-    rows = as_ids(values.to_flat_index(), verbatim=True)
-    places = pd.Series(np.arange(len(rows)), rows)[~rows.duplicated()].reindex(ids)
-    return ids if places.hasnans else values[places.to_numpy()]
+    return [*map(pd.Index, columns), *(table.frame.index for table in tables if table.has_ids)]
 
 
 def as_targets(y: Any) -> pd.Series | pd.DataFrame:

@@ -153,3 +153,8 @@ def test_identical_samples_are_one_cluster():
 def test_an_impossible_number_of_clusters_is_refused(count):
     with pytest.raises(ValueError, match="n_clusters"):
         HGMFClusterer(count).fit(np.eye(6))
+
+
+def test_representatives_are_labels_of_the_users_index(fitted):
+    model, X, _ = fitted
+    assert model.graph_.representatives(4).isin(X["a"].index).all()

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypergraph import build_graph
+from hypergraph import build_graph, load_graph
 from hypergraph.embedding.coverage import locate_facilities
 from hypergraph.embedding.view import unit_rows
 
@@ -33,3 +33,21 @@ def test_every_sample_can_be_asked_for_but_no_more(clinic):
     assert sorted(clinic.representatives(6)) == list("pqrstu")
     with pytest.raises(ValueError, match="from 0 to 6"):
         clinic.representatives(7)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(7 * np.arange(12), name="patient"),
+        pd.date_range("2020-01-01", periods=12),
+        pd.MultiIndex.from_product([range(6), ["left", "right"]]),
+    ],
+    ids=["integers", "dates", "pairs"],
+)
+def test_representatives_come_in_the_type_of_the_given_index(index, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 3)), index)
+    rows = build_graph({"a": frame.to_numpy()}).representatives(3)
+    graph = build_graph({"a": frame})
+    graph.save(tmp_path / "graph.hgmf")
+    for copy in graph, graph.clone(), load_graph(tmp_path / "graph.hgmf"):
+        assert copy.representatives(3).tolist() == index[rows].tolist()

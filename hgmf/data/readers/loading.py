@@ -52,7 +52,8 @@ def load_files(files: list[File], options: Options, alone: bool, notes: list[str
     for table in tables:
         if table.name in lists:
             _name_features(table, lists[table.name].path)
-        settle_holdings(table, alone, only)
+        if table.holds not in LINKS:
+            settle_holdings(table, alone, only)
     heeded = set().union(*(_HEEDED.get(split_name(file.path)[1], _TEXT_KEYS) for file in files))
     idle = [key for key in sorted(_TEXT_KEYS | {"sheet"}) if key not in heeded and options.is_given(key)]
     if idle:

@@ -116,6 +116,12 @@ def test_links_come_from_named_files_or_from_options(folder):
     assert data.present[:, 0].tolist() == [True, True, False] and "cites (2)" in str(summarize(data))
 
 
+def test_links_keep_their_name_for_a_model_of_one_modality(folder):
+    path = folder(a=X, labels=LABELS, edges_cites="from,to\nS1,S2\n")
+    stored = read(path)
+    assert list(read(path, schema=stored.schema, stored_links=stored.links).links) == ["cites"]
+
+
 def test_an_archives_links_are_row_numbers(tmp_path):
     links = {"edges_a": [[0, 1, 0], [1, 2, 1]], "hyperedges_b": [[0, 2], [7, 7]]}
     np.savez(tmp_path / "a.npz", x_a=np.eye(3), ids=[2, 1, 0], **links)

@@ -62,9 +62,10 @@ def is_about_edges(third: Types, x: Features, edge_index: Any, num_types: int, l
     """Whether the argument in the place of `node_type` describes the edges, as it would for PyG's layers."""
     if not isinstance(third, Tensor) or edge_index is None:
         return False
+    fits_nodes = third.shape == _both(x)[0].shape[:1]
     if third.is_floating_point():
-        return num_types == 1 or third.shape != _both(x)[0].shape[:1]
-    return num_types == 1 and lacks_edge_type and third.size(0) == edge_index.size(1)
+        return num_types == 1 or not fits_nodes
+    return num_types == 1 and (lacks_edge_type or not fits_nodes) and third.size(0) == edge_index.size(1)
 
 
 class Edges(NamedTuple):

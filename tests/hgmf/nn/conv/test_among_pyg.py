@@ -200,3 +200,8 @@ def test_compiled_and_exported_layers_serve_other_edges_too(
     for inputs in make_inputs(), make_inputs():
         assert_close(with_gradients(compiled, **inputs), with_gradients(conv, **inputs))
         assert_close(exported(**inputs), conv(**inputs))
+
+
+def test_whole_numbers_after_edge_index_are_weights():
+    conv, x, edge_index = MBGATConv(4, 2), torch.randn(3, 4), torch.tensor([[1, 2], [0, 0]])
+    assert_close(conv(x, edge_index, torch.tensor([1, 3])), conv(x, edge_index, torch.tensor([1.0, 3.0])))

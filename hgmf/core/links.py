@@ -38,8 +38,8 @@ class Reach(NamedTuple):
         """For each link: its target, its other end, its weight, and the target's own share of that end."""
         links = self.step.receive[self.rows].tocoo()
         target, end, share = links.row, links.col, np.zeros(links.nnz)
-        if self.stored and self.step.pool is not None and links.nnz:
-            share = np.asarray(self.step.pool[end, self.rows[target]]).ravel()
+        if self.stored and self.step.pool is not None:
+            share = links.data / self.step.totals[end]
         others = share < 1 - 1e-6
         return target[others], end[others], (links.data * (1 - share))[others], share[others]
 

@@ -34,6 +34,11 @@ class Step:
         last = self.receive if self.pool is None else self.pool
         return self.sum(np.ones(last.shape[1], dtype=np.float32))
 
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The weight that the rows put on each stored sample or hyperedge."""
+        return self.receive.sum(axis=0)
+
     def sum(self, values: np.ndarray) -> np.ndarray:
         """Returns ``A @ values``. A stored sample's own value never reaches it."""
         if self.pool is None:

@@ -139,6 +139,15 @@ class HGMFEstimator(
         """The graph of the samples given to ``fit``; ``None`` if ``num_layers`` is 0."""
         return self.model_.graph
 
+    def match(self, X: Any, **links: Any) -> MultimodalData:
+        """Returns ``X`` as the model reads it. The very samples given to ``fit`` keep their links."""
+        data = super().match(X, **links)
+        stored = {} if self.graph_ is None else self.graph_.links
+        lacking = data.ids is None and stored.keys() - data.links.keys()
+        if lacking and np.array_equal(data.fingerprints().view(np.int64), self.results_.fingerprints):
+            data.links = stored | data.links
+        return data
+
     def predict(self, X: Any, **links: Any) -> Any:
         """Predicts new samples, each attached to the stored graph on its own, without retraining.
 

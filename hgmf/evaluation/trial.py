@@ -80,6 +80,7 @@ class Trial:
     def _fit(self, data: MultimodalData, rows: np.ndarray) -> None:
         """Fits on ``data``, which holds those ``rows`` of the whole."""
         self._names = [name for name, modality in data.modalities.items() if modality.present.any()]
+        self._names = self._names or data.names  # where links carry it all
         labels: Any = data.y
         y = labels.mask(pd.Series(self.split.test[rows], index=labels.index), axis=0)
         data = MultimodalData(_only(data, self._names), y)

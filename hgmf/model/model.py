@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -34,6 +35,7 @@ from hgmf.training.ranks import world_size
 from hgmf.training.trainer import Trainer
 from hypergraph.build import build_graph
 from hypergraph.hypernode_graph import HypernodeGraph
+from hypergraph.relations import Links
 from hypergraph.samples.modality import Modality
 
 
@@ -95,10 +97,13 @@ class Model(nn.Module):
         context, steps = self.context, [links.step for links in data.links.values()]
         if steps and not (context.settings.num_layers and self.linked):
             raise ValueError("edges and hyperedges need the default model's graph: num_layers of at least 1")
+        if context.settings.encoder != "auto" and not data.present.any():
+            raise ValueError("no sample has a modality, and only encoder='auto' learns from links alone")
         samples = Batches(data, self.preprocessing, trainer.device, steps)
         samples = self._fit_reliability(samples, labels.group, trainer)
         num_labels = int((~labels.outcome.isnan().any(1)).sum())
-        wanted = [kind for kind in self.source_kinds.values() if kind.wanted(context, samples, num_labels)]
+        kinds = self.source_kinds.values() if samples.present.any() else [self.source_kinds["links"]]
+        wanted = [kind for kind in kinds if kind.wanted(context, samples, num_labels)]
         self.parts.extend(kind(context) for kind in wanted)
         episodes = make_episodes(labels, self.task, min(kind.max_folds for kind in wanted))
         trainer.reseed("pool")
@@ -207,9 +212,7 @@ class Model(nn.Module):
         stored = {} if self.graph is None else self.graph.links
         if unknown := [name for name in data.links if name not in stored]:
             raise ValueError(f"unknown relation {unknown[0]!r}: the stored samples have {list(stored)}")
-        steps = [
-            links.attach(data.links.get(name) or links.unlinked(len(data))) for name, links in stored.items()
-        ]
+        steps = [links.attach(data.links.get(name) or _kept(links, data)) for name, links in stored.items()]
         samples = Batches(data, self.preprocessing, self.device, steps)
         return samples if self.reliability is None else _trusting(samples, self.reliability(samples))
 
@@ -302,3 +305,9 @@ def _trusting(samples: Batches, trust: Trust) -> Batches:
     for note in trust.notes(samples.data):
         warnings.warn(note, stacklevel=2)
     return samples.trusting(trust.weight)
+
+
+def _kept(stored: Links, data: MultimodalData) -> Links:
+    """The links of samples that bring none in a relation: a stored sample, known by its id, keeps its own."""
+    by_id = data.ids is not None and not pd.api.types.is_integer_dtype(stored.samples)
+    return stored.reindex(data.ids) if by_id else stored.unlinked(len(data))

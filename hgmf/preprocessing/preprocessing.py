@@ -68,6 +68,8 @@ class Preprocessing:
             PREPROCESSORS[modality.kind](name, given[name], tokens, folder)
             for name, modality in data.modalities.items()
         ]
+        if data.links and not data.present.any():  # Links carry it all, so one row of zeros gives the widths.
+            data = MultimodalData({name: np.zeros((1, m.width or 1)) for name, m in data.modalities.items()})
         for part, samples in _pair(parts, data):
             if not len(samples.rows):
                 raise ValueError(f"modality {part.name!r} is absent from every sample: leave it out")

@@ -49,6 +49,11 @@ class Links:
         rows = np.atleast_1d(np.arange(len(self))[rows])
         return replace(self, matrix=self.matrix[rows], samples=self.samples[rows])
 
+    def equals(self, other: "Links") -> bool:
+        """Whether as many other rows have the same links, leaving aside edges to samples outside these."""
+        ends = self.samples if self.kind == "edges" else self.ends.append(other.ends).unique()
+        return self.kind == other.kind and not (self._towards(ends) != other._towards(ends)).nnz
+
     def reindex(self, ids: pd.Index) -> Self:
         """Puts the rows in the order of ``ids``. An id that is new has no links."""
         if ids.equals(self.samples):

@@ -17,6 +17,7 @@ class Pairs(NamedTuple):
         weight: The weights, if there are any.
         named: Whether numbers are ids where the data has ids, as in a frame, and not row numbers.
         shape: The shape of the matrix that held the links, if one did.
+        closed: Whether the rows are those of one whole graph, and never numbered on from stored ones.
     """
 
     first: np.ndarray
@@ -24,15 +25,16 @@ class Pairs(NamedTuple):
     weight: Any = None
     named: bool = False
     shape: tuple[int, int] | None = None
+    closed: bool = False
 
 
 def to_pairs(value: Any) -> Pairs:
     """Reads any of the forms that :func:`hypergraph.relations.parse_links` lists."""
+    if isinstance(value, Pairs):
+        return value
     if _is_weighted(value):
         return to_pairs(value[0])._replace(weight=_array(value[1]))
-    if hasattr(value, "to_sparse_coo") and "sparse" in str(
-        value.layout
-    ):  # Reading data must not import torch.
+    if hasattr(value, "to_sparse_coo") and "sparse" in str(value.layout):  # without importing torch
         entries = value.detach().cpu().to_sparse_coo().coalesce()
         value = sp.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), tuple(value.shape))
     if sp.issparse(value):
@@ -71,16 +73,32 @@ def _from_frame(frame: pd.DataFrame) -> Pairs:
 
 
 def _from_array(value: Any) -> Pairs:
+    if isinstance(value, list) and value and all(isinstance(link, tuple) for link in value):
+        return _from_tuples(value)
     array = _array(value)
     if array.shape == (0,):
         array = np.empty((2, 0), dtype=int)
     if array.ndim != 2:
         raise ValueError(f"expected an index of shape [2, links] or a matrix, not shape {array.shape}")
-    if array.dtype == bool or (2 not in array.shape and array.dtype.kind in "iuf"):
+    if _is_matrix(array):
         return to_pairs(sp.coo_array(array))
-    listed_pairs = isinstance(value, list) and all(isinstance(pair, tuple) for pair in value)
-    if array.shape[1] == 2 and (len(array) != 2 or listed_pairs):
+    if array.shape[1] == 2 and len(array) != 2:
         array = array.T
     if len(array) != 2:
         raise ValueError(f"expected an index of shape [2, links], not shape {array.shape}")
     return Pairs(array[0], array[1], named=array.dtype.kind in "OUS")
+
+
+def _from_tuples(links: list[tuple]) -> Pairs:
+    if any(len(link) != 2 for link in links):
+        raise ValueError("a list must hold pairs; give weights as (pairs, weights), and members in a dict")
+    return _from_array(np.array(links).T)
+
+
+def _is_matrix(array: np.ndarray) -> bool:
+    """Whether an array is no index. Two columns are pairs, unless they could only be two hyperedges."""
+    if array.dtype.kind not in "iuf":
+        return array.dtype == bool
+    if len(array) > 2 and array.shape[1] == 2:
+        return bool(array.max() <= 1) and len(array) > 4  # Two samples make only four pairs.
+    return 2 not in array.shape

@@ -1,7 +1,10 @@
 """From the ``edges`` and ``hyperedges`` arguments to :class:`Links`."""
 
+import warnings
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +33,8 @@ def parse_links(
         samples: The samples' ids, or their number.
         edges: Relations between pairs of samples, by name. A single one is named "edges".
         hyperedges: Relations between samples and hyperedges, by name. A single one is named "hyperedges".
-        stored: If the samples are new, the relations of the stored ones. Rows are numbered on from those.
+        stored: If the samples are new, the relations of the stored ones. Rows are numbered on from those,
+            unless the first rows repeat the stored links, and so are the stored samples.
     """
     parsed: dict[str, Links] = {}
     given: dict[LinkKind, Any] = {"edges": edges, "hyperedges": hyperedges}
@@ -59,13 +63,43 @@ def _parse(kind: LinkKind, value: Any, samples: int | pd.Index, stored: Links | 
         if len(value) != count:
             raise ValueError(f"it has {len(value)} samples, but the data has {count}")
         return value
-    earlier = pd.RangeIndex(0) if stored is None else stored.samples
+    pairs = to_pairs(value)
     own = samples if isinstance(samples, pd.Index) else _numbers_after(stored, samples)
-    rows = earlier.append(own) if len(earlier) else own
-    pairs = _from_new_rows(to_pairs(value), kind, len(earlier), len(own))
     by_id = pairs.named and isinstance(samples, pd.Index)
-    weight = _weights(pairs, kind)
+    if stored is not None and not by_id:
+        return replace(_numbered_beside(stored, kind, pairs, own), samples=own, numbering=stored.numbering)
+    links = _links(kind, pairs, own, by_id, None if stored is None else stored.samples)
+    if kind == "edges" and not isinstance(samples, pd.Index):
+        return replace(links, numbering=1 + zlib.crc32(links.matrix.indices.astype(np.int64), len(own)))
+    return links
 
+
+def _numbered_beside(stored: Links, kind: LinkKind, pairs: Pairs, own: pd.Index) -> Links:
+    """Reads the row numbers of samples that are new, or that are the stored ones and then perhaps more."""
+    if len(own) >= len(stored):
+        with suppress(ValueError):  # Rows that are numbered on from the stored ones lie outside these.
+            whole = _links(kind, pairs, stored.samples.append(own[len(stored) :]))
+            if stored.equals(whole[: len(stored)]):
+                return whole
+    if pairs.closed and kind == "edges" and len(pairs.first):
+        raise ValueError(
+            "this graph does not begin with the stored nodes and their edges, and links among new nodes are "
+            "not followed: add its nodes to the stored graph's, or pass its features alone"
+        )
+    links = _links(kind, pairs, own, earlier=None if pairs.closed else stored.samples)
+    rows = np.concatenate([pairs.first, pairs.second]) if kind == "edges" else pairs.first
+    if not (pairs.closed or pairs.shape) and len(rows) and pd.to_numeric(rows).max() < len(stored):
+        raise ValueError(f"it names only stored rows: number the new samples from {len(stored)} on")
+    return links
+
+
+def _links(
+    kind: LinkKind, pairs: Pairs, own: pd.Index, by_id: bool = False, earlier: pd.Index | None = None
+) -> Links:
+    """The links of the samples ``own``, whose rows are counted on from any ``earlier`` ones."""
+    rows = own if earlier is None else earlier.append(own)
+    pairs = _from_new_rows(pairs, kind, len(rows) - len(own), len(own))
+    weight = _weights(pairs, kind)
     if kind == "edges":
         both = np.concatenate([pairs.first, pairs.second])
         codes, ends = _code_samples(both, rows, by_id)
@@ -76,16 +110,12 @@ def _parse(kind: LinkKind, value: Any, samples: int | pd.Index, stored: Links | 
         first, names = _code_samples(pairs.first, rows, by_id)
         second, ends = _code_hyperedges(pairs.second)
         matrix = _matrix(weight, first, second, (len(names), len(ends)))
-    matrix = matrix[names.get_indexer(own)]
-    if by_id and stored is None and len(weight) and not names[first].isin(own).any():
+    if by_id and earlier is None and len(weight) and not names[first].isin(own).any():
         raise ValueError(f"none of its ids, such as {names[first[0]]!r}, is a sample's, such as {own[0]!r}")
-
-    numbering = 0
-    if kind == "edges" and not isinstance(samples, pd.Index):
-        numbering = 1 + zlib.crc32(matrix.indices.astype(np.int64), len(own))
-    if stored is not None and not by_id:
-        numbering = stored.numbering
-    return Links(kind, matrix, own, ends, numbering)
+    matrix = matrix[names.get_indexer(own)]
+    if by_id and earlier is not None and len(weight) and not matrix.nnz:
+        warnings.warn(f"the {kind} link none of the new samples, such as {own[0]!r}", stacklevel=2)
+    return Links(kind, matrix, own, ends)
 
 
 def _numbers_after(stored: Links | None, count: int) -> pd.Index:

@@ -8,7 +8,8 @@ import torch
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.utils import index_to_mask
 
-from hypergraph.relations.pairs import to_pairs
+from hypergraph.relations.pairs import Pairs, to_pairs
+from hypergraph.relations.parsing import by_name
 
 
 class Unpacked(NamedTuple):
@@ -39,7 +40,11 @@ def unpack(data: Data | HeteroData) -> Unpacked:
         nodes = data
         edges, hyperedges = _plain_relations(data)
     x = nodes.x.detach().cpu() if "x" in nodes else torch.full((nodes.num_nodes, 1), torch.nan)
-    return Unpacked({"x": x}, _labels(nodes), _train_mask(nodes), edges, hyperedges)
+    return Unpacked({"x": x}, _labels(nodes), _train_mask(nodes), _closed(edges), _closed(hyperedges))
+
+
+def _closed(relations: dict[str, Any]) -> dict[str, Pairs]:
+    return {name: to_pairs(value)._replace(closed=True) for name, value in by_name(relations).items()}
 
 
 def _sample_type(data: HeteroData) -> str:

@@ -48,8 +48,6 @@ class Diffusion(NamedTuple):
 def smoothness(step: Step, x: np.ndarray, known: np.ndarray) -> float | None:
     """How alike linked samples' centred features are, in standard errors; ``None`` if too few are linked."""
     products = (x * step.mean(x)).sum(1)[known & (step.sum(known.astype(np.float32)) > 0)]
-    return (
-        None
-        if len(products) < 30
-        else float(products.mean() / (products.std() + 1e-12) * len(products) ** 0.5)
-    )
+    if len(products) < 30:
+        return None
+    return float(products.mean() / (products.std() + 1e-12) * len(products) ** 0.5)

@@ -77,10 +77,9 @@ class LinkSource(Source):
         x, known = self._project(embedded, present).cpu().numpy(), samples.present.any(1).numpy()
 
         alike = [(score := smoothness(step, x, known)) is None or score > SMOOTH for step in samples.steps]
-        mixtures = [
-            np.array(alike if any(alike) else np.ones(len(alike))),
-            *np.eye(len(alike))[: len(alike) * (len(alike) > 1)],
-        ]
+        mixtures = [np.array(alike) if any(alike) else np.ones(len(alike))]
+        if len(alike) > 1:
+            mixtures.extend(np.eye(len(alike)))
         self.mixtures = self.axes.new_tensor(np.array([mixture / mixture.sum() for mixture in mixtures]))
         sent, heard, spread = zip(
             *(self._diffuse(step, x, known, episodes) for step in self._diffusions(samples))
@@ -153,10 +152,8 @@ class LinkSource(Source):
         """The leading principal axes of the modalities side by side, each scaled to the same variance."""
         cells = [subsample(x[has], MAX_FIT_ROWS) for x, has in zip(embedded, present.T)]
         self.centre = torch.cat([x.mean(0).nan_to_num() for x in cells])
-        spreads = [
-            x.var(0, correction=0).sum().nan_to_num().clamp(min=1e-12).rsqrt().expand(x.shape[1])
-            for x in cells
-        ]
+        variances = [(x - x.mean(0)).square().sum() / max(len(x), 1) for x in cells]
+        spreads = [total.clamp(min=1e-12).rsqrt().expand(x.shape[1]) for total, x in zip(variances, cells)]
         self.axes = torch.cat(spreads).diag()
         if len(self.axes) > MAX_AXES:
             rows = subsample(present.any(1).nonzero()[:, 0], MAX_FIT_ROWS)

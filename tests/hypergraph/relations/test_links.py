@@ -51,6 +51,7 @@ def test_every_form_gives_the_same_undirected_edges_without_loops(form):
     [
         torch.tensor([[0, 1, 2, 2, 3], [7, 7, 7, 9, 9]]),
         np.array([[1, 0], [1, 0], [1, 1], [0, 1], [0, 0]], dtype=bool),
+        np.array([[1, 0], [1, 0], [1, 1], [0, 1], [0, 0]]),
         {"x": ["p", "q", "r"], "y": ["r", "s"]},
         pd.Series({"p": "x", "q": "x", "r": ["x", "y"], "s": "y", "t": None}),
         pd.DataFrame({"id": list("pqrrs"), "team": list("xxxyy")}),
@@ -108,6 +109,14 @@ def test_new_rows_are_numbered_on_from_the_stored_ones(samples, form):
     np.testing.assert_allclose(stored["edges"].attach(new).mean(np.arange(1.0, 6)), [4, 1])
 
 
+@pytest.mark.parametrize("kind", ["edges", "hyperedges"])
+def test_links_that_miss_every_new_sample_do_not_pass_in_silence(kind):
+    with pytest.raises(ValueError, match="number the new samples from 5 on"):
+        parse_links(2, **{kind: [(0, 3), (1, 4)]}, stored=parse_links(5, **{kind: INDEX}))
+    with pytest.warns(UserWarning, match="none of the new samples"):
+        parse_links(pd.Index(["new"]), **{kind: [("New", "p")]}, stored=parse_links(IDS, **{kind: FRAME}))
+
+
 def test_new_samples_attach_by_id():
     stored = parse_links(IDS, FRAME, {"team": {"x": ["p", "r"]}})
     edges = pd.DataFrame({"a": ["s", "new"], "b": ["new", "stranger"]})
@@ -127,6 +136,7 @@ def test_another_graphs_row_numbers_are_not_taken_for_the_stored_ones():
         (5, [[0], [5]], "row 5"),
         (5, [[0.5], [1]], "row numbers"),
         (5, FRAME, "no ids"),
+        (5, [(0, 1, 2), (1, 2, 3)], "must hold pairs"),
         (5, (INDEX, -WEIGHT), "not negative"),
         (5, (INDEX, WEIGHT[:2]), "4 links"),
         (4, DIRECTED, r"shape \[4, 4\]"),

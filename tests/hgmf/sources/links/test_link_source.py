@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 import hgmf
 from hgmf import HGMFClassifier, HGMFRegressor
@@ -99,6 +99,41 @@ def test_pyg_data_and_frames_of_ids_give_what_arrays_do():
     frames = {"x": pd.DataFrame(X["x"], ids)}, pd.Series(y, ids).where(KNOWN)
     by_id = HGMFClassifier(random_state=0).fit(*frames, edges={"e": pd.DataFrame(ids.to_numpy()[edges.T])})
     np.testing.assert_allclose(HGMFClassifier(random_state=0).fit(data).beliefs_, by_id.beliefs_, atol=1e-3)
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_links_alone_are_enough(names, tmp_path):
+    _, y, edges = network(4)
+    X, labels = {name: np.full((SIZE, 3), np.nan) for name in names}, np.where(KNOWN, y, np.nan)
+    HGMFClassifier(random_state=0).fit(X, labels, edges=edges).save(tmp_path / "model.hgmf")
+    assert np.mean(hgmf.load(tmp_path / "model.hgmf").predict(X)[~KNOWN] == y[~KNOWN]) > 0.9
+    with pytest.raises(ValueError, match="only encoder='auto'"):
+        HGMFClassifier(encoder="kernel").fit(X, labels, edges=edges)
+
+
+def test_stored_samples_keep_their_links_when_named_by_id():
+    X, y, edges = network(4, absent=0.9)
+    frame = pd.DataFrame(X["x"], [f"s{row}" for row in range(SIZE)])
+    model = HGMFClassifier(random_state=0).fit({"x": frame}, np.where(KNOWN, y, np.nan), edges=edges)
+    assert np.mean(model.predict({"x": frame[:-101:-1]}) == y[:-101:-1]) > 0.9
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_pyg_graph_is_predicted_as_it_is_and_once_it_has_grown(typed):
+    X, y, edges = network(4, absent=0.9)
+    nodes = {"x": torch.tensor(X["x"]), "y": torch.tensor(y), "train_mask": torch.tensor(KNOWN)}
+    whole = Data(edge_index=torch.tensor(edges), **nodes)
+    first = whole.subgraph(torch.arange(500))
+    if typed:
+        whole = HeteroData(paper=nodes, author={"num_nodes": 30})
+        whole["paper", "by", "author"].edge_index = torch.arange(SIZE) % torch.tensor([[SIZE], [30]])
+        first = whole.subgraph({"paper": torch.arange(500)})
+    model = HGMFClassifier(random_state=0).fit(first)
+    assert np.mean(model.predict(first)[90:] == y[90:500]) > 0.9
+    assert np.mean(model.predict(whole)[500:] == y[500:]) > 0.9
+    if not typed:
+        with pytest.raises(ValueError, match="does not begin with the stored nodes"):
+            model.predict(whole.subgraph(torch.arange(1, SIZE)))
 
 
 def test_links_serve_regression():

@@ -165,10 +165,10 @@ class ModelExplorer(Explorer):
     def _draw_map(self) -> None:
         points, figure = self._review.points, Figure(figsize=MAP_INCHES, dpi=130, layout="constrained")
         ax = sample_map(points, self._colours[self.colour.value], self.colour.value, figure.add_subplot())
-        points = np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
+        x, y = points.T
         near = np.concatenate([np.zeros(0, int), *(band.members for band in self._look.bands(self._node))])
-        ax.scatter(*points[near].T, s=36, facecolors="none", edgecolors=INK, linewidths=0.7)
-        ax.scatter(*points[self._node], s=220, marker="*", color="black", edgecolors="white")
+        ax.scatter(x[near], y[near], s=36, facecolors="none", edgecolors=INK, linewidths=0.7)
+        ax.scatter(x[self._node], y[self._node], s=220, marker="*", color="black", edgecolors="white")
         ax.set_title("The star is this sample, and rings are its neighbours", loc="left", fontsize=9)
         file = io.BytesIO()
         figure.savefig(file, format="png")

@@ -55,7 +55,7 @@ def attribute(cases: Cases, focus: Focus, schema: Schema, steps: int) -> dict[st
         ]
         if found:
             contributions, values = zip(*found)
-            result[name] = Attribution(sum(contributions), values[0])
+            result[name] = Attribution(np.sum(contributions, 0), values[0])
     return result
 
 

@@ -13,7 +13,7 @@ from hgmf.explanation.fitted import Fitted
 from hgmf.explanation.html import cell
 from hgmf.tasks import Labels
 from hypergraph.lookup import Lookup
-from hypergraph.plot.scatter import NAMED_PATTERNS, principal
+from hypergraph.plot.scatter import NAMED_PATTERNS, flat, principal
 
 DOUBTFUL = 0.3
 DOUBTFUL_GAP = 0.75
@@ -70,7 +70,7 @@ class Review:
         """Each sample's place on a map, by an embedding that has not seen its label."""
         embedding = self.estimator.results_.embedding
         values = self.beliefs if embedding is None else embedding
-        return principal(values, values, 2)
+        return flat(principal(values, values, 2))
 
     def colours(self) -> dict[str, pd.Series]:
         """What a map can be coloured by. Of several outputs or labels it shows the first."""
@@ -134,7 +134,8 @@ def pattern_colours(look: Lookup) -> pd.Series:
 def _joined(table: pd.DataFrame, prefix: str) -> Any:
     """The one column of that name, or else all that start with it, in words."""
     if prefix in table:
-        return table[prefix].astype(object).replace("", "(none)").to_numpy()
+        values = table[prefix].to_numpy(dtype=object)
+        return np.where(values == "", "(none)", values)
     names = [name for name in table if name.startswith(prefix)]
     parts = [[f"{name[len(prefix) + 1 :]} {cell(value)}" for value in table[name]] for name in names]
     return np.array([", ".join(row) for row in zip(*parts)], dtype=object)

@@ -1,12 +1,12 @@
 """The table of samples, as data for the page's script."""
 
-import json
 from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
 
 from hgmf.explanation.html import cell
 from hypergraph.palette import shorten
@@ -36,7 +36,8 @@ def listing(
     listed = np.array(list(details), dtype=int)
     frame = table(np.r_[listed, order[~np.isin(order, listed)][:MAX_INDEXED]])
     rows = [[_plain(value) for value in row] for row in frame.itertuples(index=False, name=None)]
-    room = np.cumsum([len(json.dumps(row)) + 2 for row in rows]).searchsorted(INDEX_BYTES)
+    sizes = [len(htmlsafe_json_dumps(row)) + 2 for row in rows]
+    room = int(np.cumsum(sizes).searchsorted(INDEX_BYTES))
     rows = rows[: max(room, len(listed))]
     return {"columns": list(frame), "rows": rows, "details": list(details.values()), "samples": len(order)}
 

@@ -49,7 +49,7 @@ class Explorer:
         controls = widgets.HBox([self.sample, self.block, self.back])
         self.widget = widgets.VBox([controls, self._heading, *self._panels(), self._rows])
         self.sample.observe(self._on_sample, "value")
-        self.block.observe(lambda _: self._moving or self._draw(), "value")
+        self.block.observe(lambda _: None if self._moving else self._draw(), "value")
         self.back.on_click(self._on_back)
         self._arrive(self._node, ALL_BLOCKS)
 

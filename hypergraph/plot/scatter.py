@@ -39,12 +39,12 @@ def embeddings(values: Any, labels: Any, ax: Axes | None = None) -> Axes:
 def sample_map(points: Any, colours: pd.Series, title: str, ax: Axes | None = None) -> Axes:
     """Draws every sample at its place ``[N, 2]``, on a colour scale for floats, or else by group."""
     points, ax = as_matrix(points, "points"), canvas(ax, 5.5, 3.8)
-    points = np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
+    points = flat(points)
     if pd.api.types.is_float_dtype(colours):
-        values, area = colours.to_numpy(), _area(len(points))
+        (x, y), values, area = points.T, colours.to_numpy(), _area(len(points))
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-        ax.scatter(*points[np.isnan(values)].T, area, UNKNOWN, linewidths=0, rasterized=True)
-        drawn = ax.scatter(*points[order].T, area, values[order], linewidths=0, rasterized=True)
+        ax.scatter(x[np.isnan(values)], y[np.isnan(values)], area, UNKNOWN, linewidths=0, rasterized=True)
+        drawn = ax.scatter(x[order], y[order], area, values[order], linewidths=0, rasterized=True)
         ax.figure.colorbar(drawn, ax=ax, label=title, shrink=0.8)
     else:
         codes, names = _groups(colours, MAP_GROUPS)
@@ -70,8 +70,8 @@ def _draw_groups(ax: Axes, points: np.ndarray, codes: np.ndarray, names: list[st
     found = sorted(np.unique(codes), key=lambda code: (code < 0, code))
     styles = pd.DataFrame(map(style, found), found).loc[codes].reset_index(drop=True)
     for (_, marker), layer in styles.assign(known=codes >= 0).groupby(["known", "marker"]):
-        options = {"marker": marker, "linewidths": 0, "alpha": 0.8, "rasterized": True}
-        ax.scatter(*points[layer.index].T, _area(len(codes)), layer["color"], **options)
+        (x, y), area = points[layer.index].T, _area(len(codes))
+        ax.scatter(x, y, area, layer["color"], marker=marker, linewidths=0, alpha=0.8, rasterized=True)
     legend(ax, [(names[code], style(code)) for code in found], title)
 
 
@@ -113,7 +113,7 @@ def _scatter(values: Any, codes: np.ndarray, names: list[str], title: str, ax: A
     if points.shape[1] > 2:
         points = principal(points, points, 2)
     ax = canvas(ax, 7.5, 5)
-    _draw_groups(ax, np.pad(points, [(0, 0), (0, 2 - points.shape[1])]), codes, names, title)
+    _draw_groups(ax, flat(points), codes, names, title)
     ax.set(xticks=[], yticks=[], xlabel=f"{axis} 1", ylabel=f"{axis} 2")
     shown = f" ({len(rows):,} of {len(values):,} samples)" if len(rows) < len(values) else ""
     ax.set_title(f"Embeddings by {title}{shown}", loc="left", fontsize=11)
@@ -126,6 +126,11 @@ def as_matrix(values: Any, name: str) -> np.ndarray:
     if values.ndim != 2 or not values.size:
         raise ValueError(f"{name} must be a 2-D array with at least one row, not of shape {values.shape}")
     return values
+
+
+def flat(points: np.ndarray) -> np.ndarray:
+    """Points of one or two columns, as two."""
+    return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
 
 
 def some_rows(count: int) -> np.ndarray:

@@ -45,3 +45,15 @@ def test_a_model_that_keeps_no_inputs_asks_for_them(planted, settings):
     for method in model.modality_importances, model.feature_importances:
         with pytest.raises(ValueError, match="pass .*X"):
             method()
+
+
+def test_descriptions_alone_make_the_text_matter():
+    rng = np.random.default_rng(0)
+    notes = [f"{'fever and cough' if row % 2 else 'fit and rested'} on day {row}" for row in range(40)]
+    X, text = {"note": notes, "lab": rng.normal(size=(40, 2))}, {"ill": "fever cough", "well": "fit rested"}
+    options = {"grounding": {"channels": 8, "finish_steps": 1}}
+    model = HGMFClassifier(grounding="self-supervised", method_options=options, random_state=0)
+    model.fit(X, [None] * 40, text=text)
+    why = model.explain(1)
+    assert why.prediction == "ill" and why.modalities.index[0] == "note"
+    assert model.modality_importances().index[0] == "note" and len(model.feature_importances()) == 2

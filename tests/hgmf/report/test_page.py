@@ -184,9 +184,10 @@ def test_other_tasks_and_encoders_have_reports(kind, settings, chart, tmp_path):
     assert ('alt="Training"' in page) == bool(model.history_) >= ("encoder" in settings)
 
 
-def test_a_clusterer_has_a_report(tmp_path):
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_clusterer_has_a_report(count, tmp_path):
     data = samples()
-    model = HGMFClusterer(2, random_state=0).fit(data)
+    model = HGMFClusterer(count, random_state=0).fit(data)
     page = written(model, data, tmp_path)
     table, details = listed(page)
     assert model.summary()[0] in page and table["cluster"].to_dict() == model.labels_.to_dict()

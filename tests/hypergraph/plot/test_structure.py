@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hypergraph import build_graph, plot
@@ -44,3 +45,14 @@ def test_bad_arguments_are_named(clinic, draw):
         draw(clinic, 0)
     with pytest.raises(ValueError, match="expected a graph"):
         draw(None)
+
+
+def test_long_ids_are_told_apart_and_do_not_collide():
+    ids = [f"TCGA-COHORT-SITE-PATIENT-{row:03}-01A" for row in range(12)]
+    graph = build_graph({"a": pd.DataFrame(np.arange(12.0) ** 2, ids)}, 8)
+    ax = plot.hyperedges(graph, ids[0])
+    ax.figure.draw_without_rendering()
+    captions = [label for label in ax.texts if "01A" in label.get_text()]
+    assert len({label.get_text().split()[0] for label in captions}) == 7
+    boxes = [label.get_window_extent() for label in captions]
+    assert not any(left.overlaps(right) for left, right in zip(boxes, boxes[1:]))

@@ -108,6 +108,8 @@ def telling_modalities(present: np.ndarray, values: np.ndarray) -> tuple[list[in
     """
     chosen: list[int] = []
     candidates = np.flatnonzero(present.any(0) & ~present.all(0)).tolist()
+    if not candidates:
+        return chosen, 0.0
     left, cells = _residual(present, chosen, values)
     total = left.sum()
     while candidates and len(chosen) < MAX_TELLING and left.sum() > MIN_SHARE * total:

@@ -61,7 +61,9 @@ def modality_shares(
     shares = np.zeros((2, len(cases), present.shape[1] + 1))
     for case, known in enumerate(np.split(values, np.cumsum(sizes)[:-1], axis=1)):
         path = known[:, places[case]]
-        path[..., -1] = end[:, case, None]
+        # What a fit said of a sample differs a little from running it again. Its modalities share the gap.
+        along = np.linspace(0, 1, path.shape[2]) if present[case].any() else 1
+        path += (end[:, case, None, None] - path[..., -1:]) * along
         links_first = np.pad(orders[case], [(0, 0), (1, 0)], constant_values=-1)
         for part, steps in zip(shares, np.diff(path, prepend=0)):
             np.add.at(part[case], links_first, steps / len(steps))

@@ -58,9 +58,10 @@ def worries(review: Review, assessment: Assessment | None, suspects: pd.DataFram
 
 
 def sentence(note: str) -> str:
-    """A note with a capital and a full stop."""
-    note = " ".join(note.removeprefix("Note: ").split())
-    return (note if note[1:2] in " [" else note[:1].upper() + note[1:]) + "." * (not note.endswith("."))
+    """A note with a full stop, and a capital unless it starts with a name such as a file's."""
+    first, space, rest = note.partition(" ")
+    first = first.capitalize() if len(first) > 1 and first.isalpha() and first.islower() else first
+    return first + space + rest.removesuffix(".") + "."
 
 
 def _overall(assessment: Assessment) -> pd.DataFrame:

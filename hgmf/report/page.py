@@ -80,7 +80,6 @@ def _data(data: MultimodalData, graph: Any) -> dict[str, Any]:
     modalities = pd.DataFrame.from_dict(summary.modalities, orient="index")
     return {
         "summary": summary,
-        "data_notes": list(map(sentence, summary.notes)),
         "absent": 1 - data.present.mean(),
         "modalities": modalities.mask(modalities == "").rename_axis("modality"),
         "counts": _counts(summary),

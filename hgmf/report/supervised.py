@@ -21,7 +21,6 @@ from hgmf.tasks import Labels
 SHOWN_ROWS = 15
 MAX_WEIGHED = 1000
 MAX_BLOCKS = 12
-LOSSES = ("loss", "validation_loss")
 MARKER_ROWS = 30
 COST_SHARE = 4  # of the model's batch size, which is smaller where a sample costs more
 
@@ -116,7 +115,7 @@ def _workings(model: HGMFEstimator, data: MultimodalData) -> dict[str, Any]:
     if model.weighting is not None:
         weights = model.modality_weights(data[spread(len(data), MAX_WEIGHED)])
         plots["Modality weights"] = picture(plot.modality_weights, weights, data.names)
-    if losses := [key for key in LOSSES if any(key in record for record in model.history_)]:
-        plots["Training"] = picture(plot.training_curves, model.history_, losses)
+    if history := [record for record in model.history_ if "validation_loss" in record]:
+        plots["Training"] = picture(plot.training_curves, history, ["loss", "validation_loss"])
     findings = [] if graph is None else graph.diagnose()
     return {"plots": plots, "findings": findings, "settings": model.settings_}

@@ -106,7 +106,7 @@ def hyperedges(
         x, y = [*(1.7 * bend - 1.2), max(len(members), 0.5)], [*curve, row]
         ax.plot(x, y, color=BAND, linewidth=17, solid_capstyle="round", zorder=0)
         name = _block_name(look, band.block, band.name)
-        ax.annotate(name, (0.7, row), (0, 11), textcoords="offset points", fontsize=8, weight="bold")
+        ax.annotate(name, (0.7, row), (0, 11), textcoords="offset points", fontsize=9)
         for place, (member, distance) in enumerate(zip(members, band.distance), 1):
             caption = text("…" * bool(shared) + str(look.ids[member])[shared:], ID_PLACES)
             caption += "" if np.isnan(distance) else f"\n{distance:.2g}"

@@ -181,7 +181,7 @@ def test_other_tasks_and_encoders_have_reports(kind, settings, chart, tmp_path):
     assert f"The task is {kind}," in page and chart in page and page.count("<script") == 2
     assert len(details) == 60 and all(one["tables"] for one in details) and (table["label"] != "").all()
     assert ('alt="Modality weights"' in page) == ("weighting" in settings)
-    assert ('alt="Training"' in page) == bool(model.history_) >= ("encoder" in settings)
+    assert ('alt="Training"' in page) == any("validation_loss" in epoch for epoch in model.history_)
 
 
 @pytest.mark.parametrize("count", [1, 2])

@@ -1,6 +1,7 @@
 """One or several numbers per sample."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -66,27 +67,30 @@ class Regression(Continuous):
         return task, task._standardise(_values(y))
 
     def adapt(self, y: Labels, outcome: Tensor, inputs: Inputs) -> tuple[Tensor, list[str]]:
-        """Brings stray values into the range of the rest, and chooses the scale of each skewed output."""
+        """Takes stray values as unknown, and chooses the scale of each skewed output."""
         values, notes = _values(y), []
         rows = np.flatnonzero(~np.isnan(values[:, 0]))
 
-        def labelled(positions: np.ndarray) -> np.ndarray:
-            return inputs(rows[positions])
+        def labelled(among: np.ndarray, positions: np.ndarray) -> np.ndarray:
+            return inputs(among[positions])
 
         for c, column in enumerate(values[rows].T):
             title = "y" if y.ndim == 1 else f"y[{y.columns.tolist()[c]!r}]"
-            stray = strays(column, labelled)
-            values[rows, c] = usual = column.clip(column[~stray].min(), column[~stray].max())
+            stray = strays(column, partial(labelled, rows))
+            usual, values[rows[stray]] = column[~stray], np.nan
             if stray.any():
                 found = [f"{value:g} ({name_of(y, row)})" for value, row in zip(column[stray], rows[stray])]
                 notes.append(
                     f"{title} holds {', '.join(found[:MAX_NAMED])}{', ...' * (len(found) > MAX_NAMED)}, far"
-                    f" from its other values: read as within {usual.min():g} to {usual.max():g}."
-                    " If that is a code for unknown, write NaN"
+                    f" from its other values ({usual.min():g} to {usual.max():g}) and unexplained by the"
+                    " features: such a sample is taken as unlabelled"
                 )
                 warnings.warn(notes[-1], stacklevel=3)
             if is_skewed(usual):
-                self.offset[c], self.limits[0, c] = log_offset(usual, labelled), usual.min() / REACH
+                self.offset[c], self.limits[0, c] = (
+                    log_offset(usual, partial(labelled, rows[~stray])),
+                    usual.min() / REACH,
+                )
             if self.logged[c]:
                 self.limits[1, c] = usual.max() * REACH
                 notes.append(f"{title} is skewed, and is learnt as log(y + {self.offset[c]:.3g})")

@@ -105,7 +105,8 @@ def _label_table(y: pd.Series | pd.DataFrame, others: list[Table], options: Opti
     """Every column is a label, unless the frame has a column of ids, as a file of labels does."""
     frame = y.to_frame(y.name) if y.ndim == 1 else y.copy(deep=False)
     first = frame.iloc[:, 0]
-    shared = first.dtype.kind == "O" and first.is_unique and any(first.name in t.columns for t in others)
+    shared = y.ndim == 2 and any(first.name in t.columns for t in others)
+    shared = shared and first.dtype.kind == "O" and first.is_unique
     if y.ndim == 1 or not (shared or find_column(frame.columns, ID_NAMES)):
         return Table("y", "y", frame, options, "labels", labels=list(frame.columns))
     return Table("y", "y", frame.reset_index(drop=True), options, "labels")

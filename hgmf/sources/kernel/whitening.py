@@ -28,7 +28,8 @@ class Whitening(FittedBuffers):
         x = subsample(x, MAX_FIT_ROWS)
         self.centre = x.mean(0)
         x = x - self.centre
-        variance, axes = torch.linalg.eigh(x.T @ x / len(x))
+        # In single precision, LAPACK fails on some matrices with many equal eigenvalues.
+        variance, axes = (part.to(x) for part in torch.linalg.eigh((x.T @ x / len(x)).double()))
         variance = variance.clamp(min=0)
         level = max(float(variance[-min(rank, len(variance))]), MIN_SHARE * float(variance.sum()), 1e-12)
         if not rank:

@@ -276,7 +276,7 @@ ONES, TWO = np.arange(8.0).reshape(4, 2), [0, 1, 0, 1]
     [
         ({"a": np.where(ONES > 5, np.nan, ONES)}, TWO, {}, "row 3 has no modality"),
         ({"a": ONES, "b": np.where(ONES == 5, np.inf, ONES)}, TWO, {}, "'b'.*row 2.*infinite"),
-        ({"a": ONES, "b": ONES[:3]}, TWO, {}, "'b' has 3 rows but 'a' has 4"),
+        ({"a": ONES, "b": ONES[:3]}, TWO, {}, "'b' has 3 rows but modality 'a' has 4"),
         ({"a": ONES}, [0, 1], {}, "y has 2 rows"),
         ({"a": ONES}, [None, 1, 1, None], {}, "one class.*row 1"),
         ({"a": ONES}, [None] * 4, {}, "no labels"),

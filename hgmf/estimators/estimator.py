@@ -143,8 +143,8 @@ class HGMFEstimator(
         """Returns ``X`` as the model reads it. The very samples given to ``fit`` keep their links."""
         data = super().match(X, **links)
         stored = {} if self.graph_ is None else self.graph_.links
-        lacking = data.ids is None and stored.keys() - data.links.keys()
-        if lacking and np.array_equal(data.fingerprints().view(np.int64), self.results_.fingerprints):
+        lacking, fitted = data.ids is None and stored.keys() - data.links.keys(), self.results_.fingerprints
+        if lacking and fitted is not None and np.array_equal(data.fingerprints().view(np.int64), fitted):
             data.links = stored | data.links
         return data
 

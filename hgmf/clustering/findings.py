@@ -15,13 +15,19 @@ FOLLOWS_PATTERNS = 0.2
 
 @dataclass
 class Findings:
-    """The attributes of :class:`~hgmf.HGMFClusterer` of the same names, and the views that it left out."""
+    """The attributes of :class:`~hgmf.HGMFClusterer` of the same names, and what it could not use.
+
+    Attributes:
+        unused: The views that it left out.
+        guessed: The number of samples that have no other view.
+    """
 
     clusters: pd.DataFrame
     markers: pd.DataFrame
     candidates: pd.DataFrame | None
     pattern_dependence: float
     unused: list[str]
+    guessed: int
 
     def sentences(self) -> list[str]:
         """How many clusters there are, how far to trust them, and whether they follow the patterns."""
@@ -29,6 +35,11 @@ class Findings:
         if self.unused:
             lines.append(
                 f"Not used, as they show no clusters and no tie to the rest: {', '.join(self.unused)}."
+            )
+        if self.guessed and len(self.clusters) > 1:
+            lines.append(
+                f"{self.guessed:,} samples have nothing that was used, so their cluster is a mere guess: "
+                "leave out those of the lowest confidence."
             )
         return lines
 

@@ -112,6 +112,7 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
             candidates,
             pattern_dependence(graph.node_type.numpy()[rows], clusters[rows]),
             [name for name in [*embedded, *map(link_view_name, data.links)] if name not in drawn],
+            int((~embedding.any(axis=1)).sum()),
         )
         self.preprocessing_, self.assigner_, self.messages_ = preprocessing, assigner, messages
         self.beliefs_, self.embedding_, self.graph_ = beliefs, embedding, graph

@@ -45,6 +45,8 @@ class Labelling:
         """
         check_count("n", n)
         graph = _graph(self)
+        if not np.any(self.labelled_):
+            raise ValueError("this model was given no labels, so there are none to doubt")
         if not hasattr(self, "classes_") or not graph.lookup.classes:
             raise ValueError("doubtful_labels needs one class per sample; else compare y with held_out_")
         held_out = np.asarray(self.held_out_)

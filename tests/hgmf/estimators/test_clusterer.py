@@ -158,3 +158,9 @@ def test_an_impossible_number_of_clusters_is_refused(count):
 def test_representatives_are_labels_of_the_users_index(fitted):
     model, X, _ = fitted
     assert model.graph_.representatives(4).isin(X["a"].index).all()
+
+
+def test_samples_with_only_an_unused_modality_are_said_to_be_guessed():
+    X, _ = blobs([60, 60], apart=3)
+    X = {"a": X["a"], "noise": np.random.default_rng(0).normal(size=(120, 5))}
+    assert HGMFClusterer(2, random_state=0).fit(X).summary()[-1].startswith("40 samples have nothing")

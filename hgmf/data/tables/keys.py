@@ -18,6 +18,7 @@ from hypergraph.samples.alignment import SAMPLE_ID_NAMES, plain
 from hypergraph.samples.conversion import IMAGE_SUFFIXES, as_text
 
 INDEX, HEADER = object(), object()
+_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@＝＋－＠])")  # as in the tables that the commands write
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.1|#|(?i:index|level_0|row|rowname|row\.names)")
 _NUMBERING = re.compile(r".*[a-z]I[Dd]|(?i:(.*[_. ])?(no\.?|nr\.?|number)|eid|uid|mrn)")
 _FEATURE = re.compile(r"(?i:gene|probe)_?\d+|ENS[A-Z]*[GT]\d{6}.*|cg\d{8}|hsa-.*|MIMAT\d+|ILMN_\d+|.*_at")
@@ -113,6 +114,8 @@ def as_ids(values: Any, verbatim: bool = False) -> pd.Index:
     joined = "" if verbatim else "".join(words)
     if " " in joined or not (joined.isascii() and joined.isprintable()):
         words = list(map(tidy, words))
+    if "'" in joined:
+        words = [_FORMULA_GUARD.sub("", word) for word in words]
     return pd.Index(words, dtype=object, name="id")
 
 

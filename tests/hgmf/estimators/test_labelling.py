@@ -44,3 +44,11 @@ def test_a_regressor_chooses_row_numbers_and_has_no_doubtful_classes(samples):
     assert sorted(model.next_labels(2) % 5) == [3, 4]
     with pytest.raises(ValueError, match="one class per sample"):
         model.doubtful_labels()
+
+
+def test_representatives_of_a_model_are_in_the_type_of_its_index(samples):
+    X, y = samples
+    index = pd.Index(7 * np.arange(len(y)), name="patient")
+    X = {name: x.set_axis(index) for name, x in X.items()}
+    model = HGMFClassifier(random_state=0).fit(X, y.set_axis(index))
+    assert model.graph_.representatives(5).isin(index).all()

@@ -9,20 +9,28 @@ MIN_OVERLAP = 30
 DEPENDENCE_MARGIN = 4.0
 
 
-def relevant(views: Views, rng: np.random.Generator) -> Views:
+def relevant(views: Views, wanted: int | None, rng: np.random.Generator) -> Views:
     """Leaves out each view that is unrelated to all the others and has no clusters of its own.
 
     Any cut through a narrow view is easy to predict from that view, so one of mere noise would otherwise
-    outvote a wide one with true clusters. If no view has either merit, all are kept.
+    outvote a wide one with true clusters. So would related views that form a single cloud: they are left out
+    too, if an unrelated one has the ``wanted`` number of clusters, or any if that is open. If no view has
+    either merit, all are kept.
     """
     reduced = {name: View(rows, standardise(values, WIDTH)) for name, (rows, values) in views.items()}
-    kept = {}
+    related, counts = {}, {}
     for name, view in views.items():
         scores = [_dependence(reduced[name], other) for key, other in reduced.items() if key != name]
         tested = [score for score in scores if score is not None]
-        if not tested or max(tested) > DEPENDENCE_MARGIN or _has_clusters(view, rng):
-            kept[name] = view
-    return kept or views
+        if tested and max(tested) > DEPENDENCE_MARGIN:
+            related[name] = view
+        elif tested:
+            counts[name] = _count({name: view}, rng)
+    unused = {name for name, count in counts.items() if count == 1}
+    found = any(count > 1 and wanted in (None, count) for count in counts.values())
+    if found and related and _count(related, rng) == 1:
+        unused.update(related)
+    return {name: view for name, view in views.items() if name not in unused} or views
 
 
 def _dependence(first: View, second: View) -> float | None:
@@ -36,6 +44,7 @@ def _dependence(first: View, second: View) -> float | None:
     return float((np.square(a.T @ b).sum() / count - 1) / max(deviation, 1e-12))
 
 
-def _has_clusters(view: View, rng: np.random.Generator) -> bool:
-    count = len(view.rows)
-    return choose_count({"alone": View(np.arange(count), view.values)}, count, rng)[0] > 1
+def _count(views: Views, rng: np.random.Generator) -> int:
+    """The number of clusters among the samples that have any of the views."""
+    rows = np.unique(np.concatenate([view.rows for view in views.values()]))
+    return choose_count({name: view.among(rows) for name, view in views.items()}, len(rows), rng)[0]

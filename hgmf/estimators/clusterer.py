@@ -94,7 +94,7 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         views, messages = views_of(embedded, data.links, rng)
 
         rows = draw(len(data), MAX_SAMPLES, rng)
-        drawn = relevant(select(views, rows), rng)
+        drawn = relevant(select(views, rows), self.n_clusters, rng)
         if drawn:  # A sample with none of these views is assigned, but defines no cluster.
             rows = rows[np.unique(np.concatenate([view.rows for view in drawn.values()]))]
             drawn = select({name: views[name] for name in drawn}, rows)

@@ -164,3 +164,14 @@ def test_samples_with_only_an_unused_modality_are_said_to_be_guessed():
     X, _ = blobs([60, 60], apart=3)
     X = {"a": X["a"], "noise": np.random.default_rng(0).normal(size=(120, 5))}
     assert HGMFClusterer(2, random_state=0).fit(X).summary()[-1].startswith("40 samples have nothing")
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_modalities_that_share_one_cloud_do_not_outvote_the_one_with_clusters(count):
+    rng, y = np.random.default_rng(0), np.arange(240) % 3
+    shared = rng.normal(size=(240, 6))
+    X = {name: shared @ rng.normal(size=(6, 15)) + rng.normal(size=(240, 15)) for name in "ab"}
+    X["rna"] = rng.normal(size=(3, 40))[y] + rng.normal(size=(240, 40))
+    model = HGMFClusterer(count, random_state=0).fit(X)
+    assert adjusted_rand_score(y, model.labels_) > 0.95
+    assert model.findings_.unused == ["a", "b"]

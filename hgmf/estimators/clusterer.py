@@ -104,14 +104,15 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
         assigner, beliefs, embedding = _by_size(_assigner(drawn, len(rows), count, rng), views, len(data))
         clusters = beliefs.argmax(axis=1)
 
-        graph = build_graph(embedded or data.modalities, scale=False, y=clusters, edges=data.links)
+        graph = build_graph(embedded, scale=False, y=clusters, edges=data.links)
         graph.set_ids(data.ids, data.index)
+        offered = dict.fromkeys([*views, *map(link_view_name, data.links)])
         self.findings_ = Findings(
             cluster_table(graph, beliefs, stability(drawn, clusters[rows], beliefs.shape[1], rng)),
             markers(data[rows].modalities, clusters[rows]),
             candidates,
             pattern_dependence(graph.node_type.numpy()[rows], clusters[rows]),
-            [name for name in [*embedded, *map(link_view_name, data.links)] if name not in drawn],
+            [name for name in offered if name not in drawn],
             int((~embedding.any(axis=1)).sum()),
         )
         self.preprocessing_, self.assigner_, self.messages_ = preprocessing, assigner, messages
@@ -220,10 +221,9 @@ class HGMFClusterer(ClusterMixin, MultimodalEstimator):
 
 
 def _featured(data: MultimodalData) -> MultimodalData:
-    """With links, a modality that no sample has is passed over."""
-    return data.with_modalities(
-        {name: m for name, m in data.modalities.items() if m.present.any() or not data.links}
-    )
+    """With links, a modality that no sample has is passed over, if there are others."""
+    present = {name: m for name, m in data.modalities.items() if m.present.any()}
+    return data.with_modalities(present) if data.links and present else data
 
 
 def _assigner(views: Views, samples: int, count: int, rng: np.random.Generator) -> Assigner:

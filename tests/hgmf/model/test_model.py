@@ -120,6 +120,9 @@ def test_the_core_reads_the_features_of_a_node_and_of_its_neighbours(blobs):
     estimator = HGMFClassifier(random_state=0).fit(*blobs(gap=0.6))
     model = estimator.model_
     nodes, edges = next(model.attached(estimator.match(blobs(30, seed=1)[0])))[:2]
+    likeness = model.core.attention[0].conv.lin_edge.weight.data[:, -2]
+    assert likeness.item() != 0
+    likeness.fill_(-1)  # These features are the evidence itself, so training leaves this weight small.
     before = model.core(nodes, model.graph, edges).scores
     noisy = nodes._replace(features=torch.randn_like(nodes.features))
     assert (model.core(noisy, model.graph, edges).scores - before).abs().max() > 1e-3

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from hgmf.tasks.task import Task
 
+MAX_SPREAD = 1.25  # of the evidence, before it is discounted by the number of modalities
+
 
 class Continuous(Task):
     """Targets have about unit variance, and sources minimise the squared error."""
@@ -15,6 +17,11 @@ class Continuous(Task):
 
     def loss(self, scores: Tensor, target: Tensor) -> Tensor:
         return (scores - target).square().mean(-1)
+
+    def sharpness_for(self, evidence: Tensor) -> float:
+        """Modalities that repeat each other add up to more than a standardised target varies."""
+        spread = float(evidence.square().mean().sqrt()) if len(evidence) else 0.0
+        return self.sharpness / max(1.0, spread / MAX_SPREAD)
 
     def belief(self, scores: Tensor) -> Tensor:
         return scores

@@ -12,7 +12,8 @@ from hgmf.core.core import TrainingGraph
 from hgmf.core.posterior import LayerPosterior
 from hgmf.training.objective import Objective, Schedule
 
-SCHEDULE = Schedule(max_epochs=4, patience=4, lr=0.3, betas=(0.7, 0.95), anneal=True)
+# Many weights scale the scores together, so the last steps must be small.
+SCHEDULE = Schedule(max_epochs=6, patience=6, lr=0.3, betas=(0.7, 0.95), anneal=2)
 MIN_STEPS_PER_EPOCH = 4
 
 

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train. With ``anneal``, the rate falls linearly to zero."""
+    """How long and how fast to train. The rate is multiplied by the share of epochs left, to the ``anneal``."""
 
     max_epochs: int
     patience: int
     lr: float
     weight_decay: float = 0.0
     betas: tuple[float, float] = (0.9, 0.999)
-    anneal: bool = False
+    anneal: int = 0
 
 
 class Objective(nn.Module):

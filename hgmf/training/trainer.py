@@ -72,7 +72,7 @@ class Trainer:
                 if from_first_rank(self.stop.is_set()) or epoch - best["epoch"] > schedule.patience:
                     break
                 for group in optimiser.param_groups:
-                    group["lr"] = group["top_lr"] * (1 - schedule.anneal * epoch / schedule.max_epochs)
+                    group["lr"] = group["top_lr"] * (1 - epoch / schedule.max_epochs) ** schedule.anneal
                 self.reseed(phase, epoch)
                 record = {"phase": phase, "epoch": epoch} | _train_epoch(objective, network, optimiser, epoch)
                 if world_size() > 1:  # Hooks may have changed state outside the gradients.

@@ -192,7 +192,7 @@ class NeuralSource(Source):
         training.trainer.run(phase, objective, self.schedule)
         if training.graph_layer is not None:
             layer = training.graph_layer(objective.episodes, objective.encoder.out_channels)
-            schedule = replace(self.schedule, max_epochs=self.context.settings.end_to_end_epochs, anneal=True)
+            schedule = replace(self.schedule, max_epochs=self.context.settings.end_to_end_epochs, anneal=1)
             joint = EndToEndObjective(objective, layer.to(training.trainer.device))
             training.trainer.run(f"{phase}, end to end", joint, schedule)
         chunks = torch.arange(self.num_rows).split(self.batch_rows)

@@ -61,6 +61,7 @@ class Priors:
         joint_spread: Of the log of the weight of a term that reads several modalities.
         exponent_spread: Of ``discount`` and ``growth``.
         gate_spread: Of each gate.
+        link_gate_spread: Of each gate of the user's relations.
         attention_spread: Of MBGAT's attention vectors.
         edge_spread: Of its weights on edge attributes.
     """
@@ -91,7 +92,7 @@ class Priors:
     link_self_training_penalty: float = 5.0
     link_label_damping: float = 0.9
     link_label_floor: float = 0.2
-    link_gates: tuple[float, ...] = (0.05, 0.0, 0.05, 0.0)
+    link_gates: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
 
     tolerated_shift: float = 0.18
     tolerated_novelty: float = 0.05
@@ -114,5 +115,6 @@ class Priors:
     joint_spread: float = 0.75
     exponent_spread: float = 0.3
     gate_spread: float = 0.3
+    link_gate_spread: float = 0.12
     attention_spread: float = 0.2
     edge_spread: float = 0.7

@@ -39,6 +39,8 @@ class LayerPosterior(nn.Module):
             shares.new_tensor([fit.share for fit in training.sources]).log(),
         )
         self.term_spread = torch.where(modality < 0, self.priors.joint_spread, training.task.term_spread)
+        self.gate_spread = torch.full_like(gates, self.priors.link_gate_spread)
+        self.gate_spread[: len(self.priors.gates)] = self.priors.gate_spread
         widths = {"scale": 1, "shares": 2, "sources": len(training.sources), "terms": len(terms)}
         widths |= {"exponents": 2, "gates": len(gates)}
         zeros = {name: shares.new_zeros(training.episodes.count + 1, width) for name, width in widths.items()}
@@ -56,7 +58,7 @@ class LayerPosterior(nn.Module):
         return LayerWeights(
             (self.sharpness * scale * shares)[:, :, None] * terms[:, None],
             priors.discount + discount,
-            scale * (self.prior_gates + priors.gate_spread * z["gates"]),
+            scale * (self.prior_gates + self.gate_spread * z["gates"]),
             priors.growth + growth,
         )
 

@@ -5,6 +5,7 @@ from unicodedata import east_asian_width
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 MARKERS = "o^sPvDX"
+LINES = ("-", "--", "-.", ":")
 UNKNOWN = "#C8C8C8"
 INK = "#333333"
 

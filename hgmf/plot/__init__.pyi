@@ -5,8 +5,8 @@ from .graph import embeddings as embeddings
 from .graph import embeddings_by_pattern as embeddings_by_pattern
 from .graph import flow as flow
 from .graph import hyperedges as hyperedges
+from .graph import modality_weights as modality_weights
 from .graph import patterns as patterns
+from .graph import recovery as recovery
 from .graph import sample_map as sample_map
-from .training import modality_weights as modality_weights
-from .training import recovery as recovery
-from .training import training_curves as training_curves
+from .graph import training_curves as training_curves

@@ -8,10 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from hypergraph.palette import COLOURS, INK, style
+from hypergraph.palette import COLOURS, INK, LINES, style
 from hypergraph.plot.canvas import canvas, legend, legible, text
-
-LINES = ("-", "--", "-.", ":")
 
 
 @legible

@@ -6,8 +6,22 @@ from hypergraph.plot import (
     embeddings_by_pattern,
     flow,
     hyperedges,
+    modality_weights,
     patterns,
+    recovery,
     sample_map,
+    training_curves,
 )
 
-__all__ = ["agreement", "embeddings", "embeddings_by_pattern", "flow", "hyperedges", "patterns", "sample_map"]
+__all__ = [
+    "agreement",
+    "embeddings",
+    "embeddings_by_pattern",
+    "flow",
+    "hyperedges",
+    "patterns",
+    "sample_map",
+    "modality_weights",
+    "recovery",
+    "training_curves",
+]

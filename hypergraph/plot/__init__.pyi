@@ -1,3 +1,6 @@
+from .arrays import modality_weights as modality_weights
+from .arrays import recovery as recovery
+from .arrays import training_curves as training_curves
 from .scatter import embeddings as embeddings
 from .scatter import embeddings_by_pattern as embeddings_by_pattern
 from .scatter import sample_map as sample_map

@@ -1,4 +1,4 @@
-"""Plots of a model's training and of what its methods put out, taken as plain arrays."""
+"""Plots of plain arrays and records: two distributions, weights by modality, and curves by epoch."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from hgmf.plot.errors import LINES
-from hypergraph.palette import COLOURS, INK, style
+from hypergraph.palette import COLOURS, INK, LINES, style
 from hypergraph.plot.canvas import canvas, legend, legible, text
 from hypergraph.plot.scatter import MAX_GROUPS, as_matrix, principal, some_rows
 

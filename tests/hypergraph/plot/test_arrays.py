@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hgmf import plot
+from hypergraph import plot
 
 
 def entries(ax):

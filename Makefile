@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint test-install
+.PHONY: demo test lint docs test-install
 
 demo: .venv/base
 	$(BIN)/hgmf train handwritten --out runs/demo --overwrite
@@ -15,6 +15,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/pdoc --docformat google --output-directory build/api hgmf hypergraph
 
 test-install: .venv/dev
 	scripts/test_install.sh

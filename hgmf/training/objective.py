@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train. The rate is multiplied by the share of epochs left, to the ``anneal``."""
+    """How long and how fast to train. The rate falls with the share of epochs left, to the ``anneal``."""
 
     max_epochs: int
     patience: int

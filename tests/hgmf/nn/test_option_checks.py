@@ -5,8 +5,8 @@ from hgmf import HGMFClassifier
 
 X, Y = {"a": np.eye(6), "b": np.eye(6)[::-1]}, [0, 1] * 3
 SETTINGS = {
-    "dicmor": {"recovery": "dicmor"},
-    "qmf": {"weighting": "qmf"},
+    "dicmor": {"encoder": "factor", "recovery": "dicmor"},
+    "qmf": {"encoder": "factor", "weighting": "qmf"},
     "transformer": {"encoder": "transformer"},
     "grounding": {"grounding": "self-supervised"},
 }

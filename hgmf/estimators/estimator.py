@@ -125,7 +125,7 @@ class HGMFEstimator(
                 trainer.checkpoint.write()
             if model.graph is not None and labels.ndim == 1:
                 model.graph.set_labels(labels.to_numpy(), continuous=task.continuous)
-            self.results_ = _results(task, fit, data, labels)
+            self.results_ = _results(task, fit, data, labels, supervised.weight)
             self.model_, self.task_, self.schema_ = model, task, data.schema
             self.ids_, self.index_ = data.ids, data.index
             self.history_, self.seed_, self.settings_ = trainer.history, trainer.seed, plain_settings(self)
@@ -284,7 +284,7 @@ def _features(preprocessing: Preprocessing, data: MultimodalData, rows: np.ndarr
     return np.hstack([*embedded, chosen.present])
 
 
-def _results(task: Task, fit: Fit, data: MultimodalData, y: Labels) -> Results:
+def _results(task: Task, fit: Fit, data: MultimodalData, y: Labels, weights: Tensor | None) -> Results:
     """Calibrates the task on the held-out scores, and then decodes all scores."""
     episodes, rows, counts = fit.episodes, ~fit.held_out.isnan().any(1), data.present.sum(1)
     labels = episodes.outcome, episodes.weight, episodes.group, torch.tensor(counts)
@@ -300,4 +300,5 @@ def _results(task: Task, fit: Fit, data: MultimodalData, y: Labels) -> Results:
         groups=episodes.group.numpy(),
         present=data.present,
         truth=task.scorer(task.names).truth(y[episodes.labelled.numpy()]),
+        weights=None if weights is None else weights.numpy(),
     )

@@ -41,7 +41,8 @@ def assess(
     """Scores a model on the data that it was fitted on with ``model.fit(data)``.
 
     If the data's test split has labels, those are scored. Otherwise the labelled groups are dealt into
-    folds, and each fold is scored by a new fit that never has its labels.
+    folds, and each fold is scored by a new fit that never has its labels. Those fits have the model's
+    ``sample_weight``; the baselines and the scores count all samples alike.
 
     Args:
         model: The fitted model.
@@ -57,7 +58,8 @@ def assess(
     check_folds(folds)
     if len(data) != len(model.beliefs_):
         raise ValueError(f"the model was fitted on {len(model.beliefs_)} samples, not these {len(data)}")
-    study = Study(model, data, model.results_.groups if groups is None else groups, text)
+    groups = model.results_.groups if groups is None else groups
+    study = Study(model, data, groups, text, weights=model.results_.weights)
     head = study.scorer.head
     names = [head.usual] if baselines is None else baselines
     methods = {f"{display_name(name, head)} baseline": name for name in names}

@@ -31,6 +31,7 @@ class Study:
         groups: A key per sample, beside any that the data has.
         text: The side text that ``fit`` takes.
         sentiment: Whether to add Acc-2 and Acc-7.
+        weights: The ``sample_weight`` that ``fit`` takes, by position.
 
     Attributes:
         data: The samples, with the labels as the model reads them and all groups in ``meta``.
@@ -48,6 +49,7 @@ class Study:
         groups: Any = None,
         text: Any = None,
         sentiment: bool = False,
+        weights: np.ndarray | None = None,
     ) -> None:
         task, y = labels_for(model, data)
         codes, self.notes = find_groups(data, groups)
@@ -58,7 +60,7 @@ class Study:
         self.groups = np.arange(len(data)) if codes is None else codes
         scorer = task.scorer.of(y[self.known])
         self.scorer = scorer.with_sentiment() if sentiment else scorer
-        self.positions, self._text = np.arange(len(data)), text
+        self.positions, self._text, self._weights = np.arange(len(data)), text, weights
         if not isinstance(text, Mapping | None):
             self._text = np.array(text_by_row(text, y, data.ids, wanted=True), dtype=object)
 
@@ -82,6 +84,10 @@ class Study:
         if not isinstance(self._text, np.ndarray):
             return self._text
         return np.where(tested, np.array(None), self._text[self.positions[rows]]).tolist()
+
+    def weights(self, rows: np.ndarray) -> np.ndarray | None:
+        """The ``sample_weight`` argument of a fit on those samples."""
+        return None if self._weights is None else self._weights[self.positions[rows]]
 
     def table(self, rows: np.ndarray, forecast: np.ndarray) -> pd.DataFrame:
         """A forecast of those samples beside their labels, indexed by id or else by position."""

@@ -99,7 +99,8 @@ class Trial:
         )
         validation = None if self.validation is None else self.validation[rows]
         text = self.study.text(rows, self.split.test[rows])
-        self._fitted = model.fit(data, y, text=text, validation=validation)
+        weights = self.study.weights(rows)
+        self._fitted = model.fit(data, y, sample_weight=weights, text=text, validation=validation)
 
     def _forecast(self, tested: MultimodalData, positions: np.ndarray) -> np.ndarray:
         if isinstance(self.method, str):

@@ -21,6 +21,7 @@ class Results:
         groups: The number of its group.
         present: Which modalities it has.
         truth: The labels as the task's scorer reads them, a row per labelled sample.
+        weights: Its ``sample_weight``, if ``fit`` was given any.
     """
 
     beliefs: np.ndarray
@@ -33,6 +34,7 @@ class Results:
     groups: np.ndarray | None = None
     present: np.ndarray | None = None
     truth: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     @property
     def calibrated(self) -> np.ndarray:

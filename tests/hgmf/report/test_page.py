@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from hgmf import HGMFClassifier, HGMFClusterer, HGMFRegressor, HGMFSurvival, MultimodalData
+from hgmf import HGMFClassifier, HGMFClusterer, HGMFRegressor, HGMFSurvival, MultimodalData, load
 from hgmf.data import hide_cells
 from hgmf.evaluation import assess
 from hgmf.report import listing, supervised, write_report
@@ -232,3 +232,13 @@ def test_the_model_knows_which_labels_it_saw_and_scores_may_be_plain(tmp_path):
     assert "learnt from 58 labels." in page and "0.125" in page and ">One note.<" in page
     with pytest.raises(ValueError, match="must be a DataFrame"):
         written(model, data, tmp_path, {"error": 0.125})
+
+
+def test_the_refits_have_the_weights_that_fit_had_also_after_loading(tmp_path):
+    x = np.random.default_rng(0).normal(size=(90, 1))
+    trusted = np.arange(90) % 3 == 0
+    y = (x[:, 0] > 0) == trusted  # Two thirds of the labels are the wrong way round.
+    model = HGMFClassifier(num_layers=0, random_state=0)
+    model.fit({"a": x}, y, sample_weight=np.where(trusted, 1, 1e-3)).save(tmp_path / "model.hgmf")
+    page = written(load(tmp_path / "model.hgmf"), {"a": x}, tmp_path)
+    assert float(re.search(r"accuracy is (\d\.\d+)", page)[1]) == pytest.approx(1 / 3, abs=0.08)

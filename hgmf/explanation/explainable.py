@@ -115,7 +115,7 @@ class Explainable(Fitted):
         Returns:
             A row per ``target``, ``modality`` and ``feature``, with its ``sign`` and rank ``correlation``.
             The ``stability`` is the share of five folds without which it is still found, with that sign and
-            beyond what chance gives among so many features.
+            beyond what chance gives among so many features and targets.
         """
         data, task, held_out = self.own_samples(X), self.task_, self.task_.calibration
         check_count("top", top)

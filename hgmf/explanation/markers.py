@@ -31,7 +31,7 @@ def markers(data: MultimodalData, targets: pd.DataFrame, groups: np.ndarray, top
         has = modality.present
         y, independent = targets[has].rank().to_numpy(), len(set(member[has])) / max(has.sum(), 1)
         for names, values in named_features(modality):
-            tested += len(names)
+            tested += len(names) * targets.shape[1]
             for start in range(0, len(names), CHUNK_COLUMNS):
                 chunk = slice(start, start + CHUNK_COLUMNS)
                 correlation, z = _by_fold(values[:, chunk], y, fold[has], independent)

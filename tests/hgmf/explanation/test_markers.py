@@ -44,3 +44,11 @@ def test_survival_has_markers_explanations_and_importances(planted):
     assert why.prediction == pytest.approx(model.transduction_["s0-3"]) and why.units == "log hazard"
     assert why.modalities["contribution"].sum() == pytest.approx(why.prediction - why.baseline)
     assert set(model.feature_importances().index[:2]) == {("rna", "g3"), ("rna", "g7")}
+
+
+def test_many_classes_bring_no_more_false_markers():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(20):
+        data, y = MultimodalData({"a": rng.normal(size=(200, 30))}), pd.get_dummies(rng.integers(0, 10, 200))
+        alarms += markers(data, y.astype(float), np.arange(200), 5)["stability"].max() > 0
+    assert alarms <= 5  # Each of five folds has a 5% test.

@@ -133,15 +133,20 @@ class ModelExplorer(Explorer):
         numbers = pd.to_numeric(pd.Series(words.split(",")), errors="coerce").to_numpy(dtype=float)
         if len(numbers) != pd.DataFrame(y).shape[1] or not np.isfinite(numbers).all():
             raise ValueError(f"the label must be {_wanted(y)}")
-        return numbers[0] if y.ndim == 1 else numbers
+        if not task.continuous and not np.isin(numbers, [0, 1]).all():
+            raise ValueError("each label is 0 or 1")
+        if y.ndim == 1:
+            return numbers[0]
+        self._estimator._labels(pd.DataFrame([numbers], columns=y.columns))  # It refuses what `fit` would.
+        return numbers
 
     def _show(self) -> None:
         node = self._node
         self._why = why = self._explain(self._look.ids[node])
         self._attention = why.neighbours.groupby(["id", "block"])["attention"].sum().to_dict()
         row = self._review.table(np.array([node])).iloc[0]
-        context = {"why": why, "row": row, "seen": self._estimator.results_.labelled[node]}
-        self._account.value = render("hgmf.explanation", "explorer.html", **context)
+        label = {"seen": self._estimator.results_.labelled[node], "in_view": self._review.in_view[node]}
+        self._account.value = render("hgmf.explanation", "explorer.html", why=why, row=row, **label)
         self.picker.value = node if node in dict(map(reversed, self.picker.options)) else -1  # type: ignore[arg-type]
         self.label.value = ", ".join(map(str, np.atleast_1d(self._given.get(node, []))))
         self._draw_map()

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,31 +20,47 @@ DOUBTFUL_GAP = 0.75
 STATUSES = np.array(["wrong", "unfamiliar", "doubtful", ""], dtype=object)
 
 
+class Refitted(NamedTuple):
+    """What other fits, which never had their labels, made of the samples at some ``rows``."""
+
+    rows: np.ndarray
+    beliefs: np.ndarray
+    decisions: pd.Series
+
+
 class Review:
     """Sets predictions that never saw their own label against the labels, for the samples given to ``fit``.
 
     Args:
         estimator: The fitted estimator.
         y: A label or NaN for each sample; by default those that it was given.
-        beliefs: The predictions; by default its own, held out where there is a label.
+        refitted: Predictions to take in place of its own, which are held out where there is a label.
 
     Attributes:
-        known: The rows that can be judged.
+        in_view: Whether a sample's only prediction has seen its label, as in some format 1 files.
+        known: The rows that can be judged: they have a label, and it was not in view.
         doubt: The probability of being wrong. Where the task has none, the mean gap between a sample's
             prediction and its neighbours', in standard deviations.
         error: How far off each prediction is, by the task's scorer; zero without a label.
         status: An index into ``STATUSES``.
     """
 
-    def __init__(self, estimator: Fitted, y: Labels | None = None, beliefs: np.ndarray | None = None) -> None:
+    def __init__(self, estimator: Fitted, y: Labels | None = None, refitted: Refitted | None = None) -> None:
         task, results = estimator.task_, estimator.results_
-        self.estimator, self.beliefs = estimator, results.honest if beliefs is None else beliefs
+        self.estimator, self.beliefs = estimator, results.honest
+        self.in_view = results.labelled & np.isnan(results.held_out).any(1)
+        if refitted is not None:
+            self.beliefs[refitted.rows], self.in_view[refitted.rows] = refitted.beliefs, False
         self.y = (seen_labels(estimator) if y is None else y).reset_index(drop=True)
-        self.known = np.flatnonzero(is_labelled(self.y))
+        self.known = np.flatnonzero(is_labelled(self.y) & ~self.in_view)
         labels = self.y.iloc[self.known]
         self.scorer = task.scorer.of(labels, task.names) if len(labels) else task.scorer(task.names)
         self.truth = self.scorer.truth(labels) if len(labels) else np.zeros((0, 0))
         self.forecast = self.scorer.forecast(pd.DataFrame(self.beliefs, columns=task.names), task)
+        self._decisions = pd.DataFrame(task.decisions(self.beliefs), dtype=object)
+        if refitted is not None and task.exclusive:  # Each refit has chosen its own threshold.
+            self.forecast[refitted.rows, len(self.scorer.names) :] = self.scorer.truth(refitted.decisions)
+            self._decisions.iloc[refitted.rows, 0] = refitted.decisions.to_numpy()
 
         self.error, wrong = np.zeros(len(self.y)), np.zeros(len(self.y), dtype=bool)
         if len(labels):
@@ -76,7 +92,7 @@ class Review:
         """What a map can be coloured by. Of several outputs or labels it shows the first."""
         task = self.estimator.task_
         label = pd.DataFrame(self.y).iloc[:, 0]
-        prediction = pd.DataFrame(task.decisions(self.beliefs)).iloc[:, 0]
+        prediction = self._decisions.iloc[:, 0]
         kind = float if task.continuous else "Int64" if not task.exclusive else object
         colours = {"prediction": prediction.astype(kind), "label": label.astype(kind)}
         return colours | {"doubt": pd.Series(self.doubt, dtype=float)}
@@ -85,7 +101,7 @@ class Review:
         """The ``prediction``, ``label``, ``doubt`` and ``status`` of some rows, by row."""
         parts = self.scorer.table(self.forecast[rows], self.y.iloc[rows])
         columns = {name: _joined(parts, name) for name in ("prediction", "label")}
-        columns["label"] = np.where(np.isin(rows, self.known), columns["label"], None)  # type: ignore[call-overload]
+        columns["label"] = np.where(is_labelled(self.y.iloc[rows]), columns["label"], None)  # type: ignore[call-overload]
         return pd.DataFrame(
             columns | {"doubt": self.doubt[rows], "status": STATUSES[self.status[rows]]}, rows
         )

@@ -52,9 +52,11 @@ def detail(summary: str, *tables: tuple[str, list[str], Iterable[Iterable[Any]]]
 
 
 def _plain(value: Any) -> str | float:
-    """A number to six digits, which the script can sort, or else text."""
+    """A number to six digits or two decimals, which the script can sort, or else text."""
     if isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value)):
-        return int(value) if float(value).is_integer() else float(f"{value:.6g}")  # type: ignore[call-overload]
+        if float(value).is_integer():
+            return int(value)  # type: ignore[call-overload]
+        return float(f"{value:.6g}" if abs(float(value)) < 1e4 else f"{value:.2f}")
     return cell(value)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from hgmf.evaluation import Assessment
 from hgmf.evaluation.choices import MODEL
 from hgmf.evaluation.intervals import LEVEL
-from hgmf.evaluation.text import number
+from hgmf.explanation.html import cell
 from hgmf.explanation.review import Review
 
 FEW_SCORED = 100
@@ -26,12 +26,12 @@ def how_good(assessment: Assessment | None, meanings: dict[str, str]) -> list[st
     sure = (
         "There are too few independent samples to say how sure that is."
         if pd.isna(low)
-        else f"On more samples like these it would probably be {number(low)} to {number(high)}"
+        else f"On more samples like these it would probably be {_figure(low)} to {_figure(high)}"
         f" (a {LEVEL:.0%} interval)."
     )
-    others = [f"{name} scores {number(score)}" for name, score in overall[metric].drop(MODEL).items()]
+    others = [f"{name} scores {_figure(score)}" for name, score in overall[metric].drop(MODEL).items()]
     return [
-        f"On {len(assessment.rows):,} {samples}, the model's {metric} is {number(value)}{meaning}. {sure}",
+        f"On {len(assessment.rows):,} {samples}, the model's {metric} is {_figure(value)}{meaning}. {sure}",
         f"On the same samples, {' and '.join(others)}.",
         *assessment.verdicts,
     ]
@@ -41,6 +41,11 @@ def worries(review: Review, assessment: Assessment | None, suspects: pd.DataFram
     """What the scores, the samples and the cells give reason to check."""
     found = []
     if assessment is not None and not assessment.scores.empty:
+        if not _beats_guess(review, assessment):
+            found.append(
+                "The model is not shown to beat a guess that reads no measurement"
+                f" ({review.scorer.head.guess}), so its predictions, reasons and importances may be noise."
+            )
         if len(assessment.rows) < FEW_SCORED:
             found.append(f"Only {len(assessment.rows)} samples could be scored, so every score is rough.")
         if (gap := _overall(assessment).loc[MODEL].get("calibration_error", 0)) > MISCALIBRATED:
@@ -48,6 +53,11 @@ def worries(review: Review, assessment: Assessment | None, suspects: pd.DataFram
     if count := np.count_nonzero(review.estimator.results_.unfamiliar):
         found.append(
             f"Samples unlike any labelled one: {count:,}. They may be of a kind that nobody labelled."
+        )
+    if count := np.count_nonzero(review.in_view):
+        found.append(
+            f"For {count:,} samples the model holds no prediction made with the label hidden. They are left"
+            " out of the errors, and their rows and places on the map look better than they are."
         )
     if len(suspects):
         counts = ", ".join(
@@ -62,6 +72,19 @@ def sentence(note: str) -> str:
     first, space, rest = note.partition(" ")
     first = first.capitalize() if len(first) > 1 and first.isalpha() and first.islower() else first
     return first + space + rest.removesuffix(".") + "."
+
+
+def _beats_guess(review: Review, assessment: Assessment) -> bool:
+    """Whether it has a real lead over the guess in a metric that the verdicts judge."""
+    gains, scorer = assessment.gains, review.scorer
+    judged = scorer.judged(review.truth, review.forecast[review.known])
+    over_guess = gains[(gains["over"] == scorer.head.guess) & gains["metric"].isin(judged)]
+    return bool((over_guess["low"] > 0).any())
+
+
+def _figure(value: float) -> str:
+    """Three decimals, as in the tables, unless a target's units make those too few or too many."""
+    return f"{value:.3f}" if 0.1 <= abs(value) < 10 else cell(value)
 
 
 def _overall(assessment: Assessment) -> pd.DataFrame:

@@ -64,7 +64,8 @@ def _summary(review: Review, row: int, channel: int) -> str:
     named = task.continuous and len(task.names) == 1
     text = f"Contributions are in {task.units}" + ("." if named else f", for {task.names[channel]}.")
     if review.estimator.results_.labelled[row]:
-        text += " They come from the final model, which has seen this label; the prediction above has not."
+        text += " They come from the final model, which has seen this label"
+        text += ", as has the prediction above." if review.in_view[row] else "; the prediction above has not."
     return text
 
 

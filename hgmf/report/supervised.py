@@ -11,7 +11,7 @@ from hgmf.data.rows import in_split, is_labelled
 from hgmf.estimators.estimator import HGMFEstimator
 from hgmf.evaluation import Assessment, assess
 from hgmf.explanation.focus import spread
-from hgmf.explanation.review import STATUSES, Review, known_labels
+from hgmf.explanation.review import STATUSES, Refitted, Review, known_labels
 from hgmf.report.figures import figure_of, picture
 from hgmf.report.listing import MAX_LISTED, choose, listing
 from hgmf.report.opening import how_good, worries
@@ -27,11 +27,9 @@ COST_SHARE = 4  # of the model's batch size, which is smaller where a sample cos
 
 def supervised(model: HGMFEstimator, data: MultimodalData, assessment: Assessment | bool) -> dict[str, Any]:
     """The context of the template ``model.html``. See :func:`write_report` for the arguments."""
-    y, beliefs = known_labels(model, data), model.results_.honest
+    y = known_labels(model, data)
     scored = _assess(model, data, y) if assessment is True else assessment or None
-    if scored is not None and len(scored.rows):
-        beliefs[scored.rows] = scored.beliefs.fillna(0).to_numpy()
-    review, affordable = Review(model, y, beliefs), max(model.model_.batch_rows // COST_SHARE, 16)
+    review, affordable = Review(model, y, _refitted(scored)), max(model.model_.batch_rows // COST_SHARE, 16)
     listed = choose(review.order, review.status, min(MAX_LISTED, affordable))
     suspects = pd.DataFrame() if model.model_.reliability is None else model.suspect_cells()
     meanings = review.scorer.meanings
@@ -70,6 +68,12 @@ def _assess(model: HGMFEstimator, data: MultimodalData, y: Labels) -> Assessment
     return assess(model, data, n_jobs=1)
 
 
+def _refitted(scored: Assessment | None) -> Refitted | None:
+    if scored is None or not len(scored.rows):
+        return None
+    return Refitted(scored.rows, scored.beliefs.fillna(0).to_numpy(), scored.predictions.iloc[:, 0])
+
+
 def _errors(review: Review, scored: Assessment | None) -> dict[str, Any]:
     """Charts of the samples that were scored, or else of all that have a label."""
     chosen = np.isin(review.known, review.known if scored is None or not len(scored.rows) else scored.rows)
@@ -91,7 +95,7 @@ def _reliance(model: HGMFEstimator, data: MultimodalData, count: int) -> dict[st
     digits = int(np.clip(-np.floor(np.log10(max(2 * modalities["error"].max(), 1e-9))), 0, 9))
     markers = None
     if model.task_.calibration is not None:
-        markers = model.markers(data, top=SHOWN_ROWS).query("stability > 0")
+        markers = model.markers(data, top=SHOWN_ROWS).query("stability > 0.5")
         markers = markers.groupby("target").head(max(2, MARKER_ROWS // max(markers["target"].nunique(), 1)))
         markers = markers.head(2 * MARKER_ROWS).round(2).set_index(["target", "modality", "feature"])
         markers = markers.droplevel("target") if len(model.task_.names) == 1 else markers

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hgmf import HGMFClassifier, HGMFRegressor, MultimodalData
+from hgmf import HGMFClassifier, HGMFRegressor, HGMFSurvival, MultimodalData
 
 pytest.importorskip("ipywidgets")
 
@@ -63,3 +63,17 @@ def test_labels_that_fit_did_not_read_are_shown_and_never_handed_back(model, dat
     explorer = model.explore("s0-3", MultimodalData(data, labels))
     assert f"the label is <b>{labels['s0-3']}</b>" in explorer._account.value
     assert explorer.y.iloc[:40].isna().all() and "it has no label" in model.explore("s0-3")._account.value
+
+
+@pytest.mark.parametrize(
+    ("estimator", "columns", "bad"),
+    [(HGMFSurvival, ["time", "event"], ["-3, 1", "3, 5"]), (HGMFClassifier, ["p", "q"], ["1, 7", "0.5, 1"])],
+)
+def test_a_label_that_fit_would_refuse_is_refused_at_once(estimator, columns, bad):
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    explorer = estimator(k=4).fit(x, pd.DataFrame(x > 0, columns=columns, dtype=float)).explore()
+    for label in bad:
+        give(explorer, "3", label)
+        assert explorer.labels.empty and explorer._said.value
+    give(explorer, "3", "1, 0")
+    assert explorer.labels.loc[3].tolist() == [1, 0]

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -242,3 +243,39 @@ def test_the_refits_have_the_weights_that_fit_had_also_after_loading(tmp_path):
     model.fit({"a": x}, y, sample_weight=np.where(trusted, 1, 1e-3)).save(tmp_path / "model.hgmf")
     page = written(load(tmp_path / "model.hgmf"), {"a": x}, tmp_path)
     assert float(re.search(r"accuracy is (\d\.\d+)", page)[1]) == pytest.approx(1 / 3, abs=0.08)
+
+
+def test_with_a_threshold_the_errors_are_still_those_of_the_scores(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, 3))
+    data = MultimodalData({"a": x}, x[:, 0] + rng.normal(size=120) > 0)
+    model = HGMFClassifier(num_layers=0, sensitivity=0.9, random_state=0).fit(data)
+    scored = assess(model, data, [], folds=3, n_jobs=1)
+    decided = scored.predictions
+    assert (model.task_.decisions(scored.beliefs.to_numpy()) != decided["prediction"]).any()
+    table = listed(written(model, data, tmp_path, assessment=scored))[0]
+    assert set(table.query("status == 'wrong'").index) == set(decided.query("label != prediction").index)
+
+
+def test_on_random_labels_it_says_that_all_may_be_noise(report, tmp_path):
+    rng = np.random.default_rng(0)
+    data = MultimodalData({"a": rng.normal(size=(60, 3))}, 1e-3 * rng.normal(size=60))
+    model = HGMFRegressor(num_layers=0, random_state=0).fit(data)
+    scored = assess(model, data, [], folds=2, n_jobs=1)
+    page = written(model, data, tmp_path, assessment=scored)
+    assert "may be noise" in page and "may be noise" not in report.read_text(encoding="utf-8")
+    assert float(re.search(r"mae is ([\d.]+)", page)[1]) == pytest.approx(scored.scores["mae"][0], rel=0.01)
+
+
+def test_a_prediction_that_has_seen_its_label_is_not_judged(fitted, tmp_path, monkeypatch):
+    model, data = fitted
+    held_out = np.where(np.arange(60)[:, None] < 40, np.nan, model.results_.held_out)
+    monkeypatch.setattr(model, "results_", replace(model.results_, held_out=held_out))
+    monkeypatch.setattr(model.task_, "calibration", None)  # Both are as in a format 1 file.
+    page = written(model, data, tmp_path, assessment=False)
+    assert "For 20 samples, each predicted without" in page and "For 30 samples the model holds no" in page
+    assert "No prediction here has seen" not in page and (listed(page)[0]["label"] != "").sum() == 50
+
+
+def test_large_numbers_keep_their_digits():
+    assert listing.detail("", ("", [""], [[12345678.25]]))["tables"][0][2] == [[12345678.25]]

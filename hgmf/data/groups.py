@@ -15,6 +15,7 @@ from hypergraph.samples.modality import Modality
 _CHANCE = 0.01  # twins that a row may expect by chance, and still count as copied
 _MODALITY_CHANCE = 1e-10  # the same in one modality, whose columns may be far from independent
 _COMMON_SHARE, _COMMON_COUNT = 0.1, 10  # a row past both is a usual value, not one sample's copy
+_COMMON_RATIO = 5  # unless most rows have nearly as many copies
 _COLUMNS_WEIGHED = 64
 _ASSAY_COLUMNS = 25  # a narrower modality is often one reading, summarised in several ways
 
@@ -37,13 +38,18 @@ def find_groups(data: MultimodalData, groups: Any = None) -> tuple[np.ndarray | 
     keys += [data.meta["group"]] if "group" in data.meta else []
     partitions = [pd.factorize(key)[0] for key in keys]
     hashes = {name: fingerprints({name: modality}) for name, modality in data.modalities.items()}
-    common = max(_COMMON_COUNT, _COMMON_SHARE * len(data))
-    copies = _find_copies(np.sum(list(hashes.values()), 0), data.modalities.values(), common, _CHANCE)
-    codes, notes, names = _merge([*partitions, copies]), [], []
+    rows = np.sum(list(hashes.values()), 0)
+    worded = any(modality.kind == "text" for modality in data.modalities.values())  # A few texts are codes.
+    usual = 0 if worded else np.median(np.bincount(pd.factorize(rows)[0]))
+    common = max(_COMMON_COUNT, _COMMON_SHARE * len(data), _COMMON_RATIO * usual)
+    copies = _find_copies(rows, data.modalities.values(), common, _CHANCE)
+    codes, notes = _merge([*partitions, copies]), []
+    names: list[str] = []
     if count := (copies >= 0).sum():
         notes.append(f"{count:,} samples have an exact copy; copies are held out together")
     for name, modality in data.modalities.items():
-        if not (modality.kind == "image" or (modality.kind == "vector" and modality.width >= _ASSAY_COLUMNS)):
+        assay = modality.kind == "vector" and modality.values.shape[1] >= _ASSAY_COLUMNS
+        if not (assay or modality.kind == "image"):
             continue
         shared = _find_copies(hashes[name], [modality], _COMMON_COUNT, _MODALITY_CHANCE)
         merged = _merge([codes, shared]) if (shared >= 0).any() else codes

@@ -62,3 +62,9 @@ def test_a_crossed_design_is_not_chained_into_one_group():
 def test_one_reading_that_is_summarised_in_several_ways_is_no_copy():
     lactate = RNG.exponential(size=(500, 1)).round(2).repeat(10, 1)
     assert find_groups(MultimodalData({"lactate": lactate, "rest": RNG.normal(size=(500, 5))})) == (None, [])
+
+
+def test_a_few_rows_copied_many_times_each_are_groups():
+    patient = np.arange(8).repeat(15)
+    x = np.random.default_rng(0).normal(size=(8, 10))[patient]
+    assert find_groups(MultimodalData({"a": x}))[0].tolist() == patient.tolist()

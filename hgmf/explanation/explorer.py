@@ -142,9 +142,10 @@ class ModelExplorer(Explorer):
 
     def _show(self) -> None:
         node = self._node
-        self._why = why = self._explain(self._look.ids[node])
-        self._attention = why.neighbours.groupby(["id", "block"])["attention"].sum().to_dict()
         row = self._review.table(np.array([node])).iloc[0]
+        shown = row["prediction"] if self._estimator.task_.exclusive else None  # An error gets its reasons.
+        self._why = why = self._explain(self._look.ids[node], target=shown)
+        self._attention = why.neighbours.groupby(["id", "block"])["attention"].sum().to_dict()
         label = {"seen": self._estimator.results_.labelled[node], "in_view": self._review.in_view[node]}
         self._account.value = render("hgmf.explanation", "explorer.html", why=why, row=row, **label)
         self.picker.value = node if node in dict(map(reversed, self.picker.options)) else -1  # type: ignore[arg-type]

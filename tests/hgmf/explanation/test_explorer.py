@@ -77,3 +77,11 @@ def test_a_label_that_fit_would_refuse_is_refused_at_once(estimator, columns, ba
         assert explorer.labels.empty and explorer._said.value
     give(explorer, "3", "1, 0")
     assert explorer.labels.loc[3].tolist() == [1, 0]
+
+
+def test_an_error_is_explained_for_the_class_that_was_predicted():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(40, 20)), rng.integers(0, 3, 40)
+    model = HGMFClassifier(k=4, random_state=0).fit(x, y)
+    row = np.flatnonzero(model.held_out_.argmax(1) != model.transduction_)[0]
+    assert f"log-odds of {model.held_out_[row].argmax()}." in model.explore(int(row))._account.value

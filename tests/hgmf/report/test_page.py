@@ -142,6 +142,18 @@ def test_samples_are_searched_sorted_and_opened(tab):
     )
 
 
+def test_a_matrix_of_many_long_names_fits_a_printed_page(browser, tmp_path):
+    classes = np.arange(72) % 12
+    x = np.random.default_rng(0).normal(np.eye(12)[classes], 0.1)
+    data = MultimodalData({"a": x}, [f"Adenocarcinoma_subtype_{c}" for c in classes])
+    written(HGMFClassifier(num_layers=0, random_state=0).fit(data), data, tmp_path, assessment=False)
+    tab = browser.new_page(viewport={"width": 700, "height": 1000})
+    tab.goto((tmp_path / "report.html").as_uri())
+    tab.emulate_media(media="print")
+    box = tab.locator(".matrix").bounding_box()
+    assert box["width"] <= 700 and box["height"] < 650
+
+
 def test_print_cuts_nothing_off(tab):
     tab.set_viewport_size({"width": 700, "height": 1000})
     tab.emulate_media(media="print")

@@ -85,7 +85,7 @@ def _is_binary(column: pd.Series) -> bool:
 
 def _event_words(event: pd.Series) -> pd.Series:
     words = pd.Series(as_text(event), event.index, dtype=object).str.lower()
-    return words.str.replace(r"^([01]):.*", r"\1", regex=True)  # cBioPortal writes 1:DECEASED
+    return words.str.replace(r"^(\d)(:.*|\.0+)$", r"\1", regex=True)  # as cBioPortal and pandas write 1
 
 
 @lru_cache(maxsize=1 << 17)

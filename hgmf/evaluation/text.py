@@ -22,8 +22,8 @@ def as_text(notes: Iterable[str], tables: Mapping[str, pd.DataFrame], verdicts: 
 
 
 def number(value: float, sign: str = "") -> str:
-    """Three decimals, or two significant digits where a target's units would leave only zeros."""
-    return f"{value:{sign}.1e}" if 1e-12 < abs(value) < 5e-4 else f"{value:{sign}.3f}"
+    """Three decimals, or two significant digits where a target's units would leave hardly one."""
+    return f"{value:{sign}.1e}" if 1e-12 < abs(value) < 2e-3 else f"{value:{sign}.3f}"
 
 
 def with_spread(table: pd.DataFrame, column: str) -> list[str]:

@@ -43,3 +43,9 @@ def test_files_and_structured_arrays_give_the_same_labels(tmp_path):
     structured = np.array([(True, 30), (False, 90)], dtype=[("cens", bool), ("t", float)])
     assert data.y.to_dict("list") == {"time": [30, 90], "event": [1, 0]}
     assert data.y.equals(MultimodalData(data, structured).y) and data.schema["table"]["columns"] == ["x"]
+
+
+def test_events_that_pandas_wrote_as_floats_are_found(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,time,event\na,3.5,1.0\nb,9,0.0\nc,,\n")
+    (tmp_path / "lab.csv").write_text("id,crp\na,1\nb,2\nc,3\n")
+    assert read(tmp_path).y.dropna().to_dict("list") == {"time": [3.5, 9], "event": [1, 0]}

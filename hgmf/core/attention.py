@@ -144,7 +144,8 @@ class NeighbourAttention(nn.Module):
     Args:
         channels: The width of a belief.
         num_modalities: The number of modalities.
-        backend: That of :class:`~hgmf.nn.MBGATConv`.
+        backend: That of :class:`~hgmf.nn.MBGATConv`. Here ``"auto"`` is scatter, which is as fast on so few
+            channels, and needs no compiling.
     """
 
     def __init__(
@@ -161,7 +162,7 @@ class NeighbourAttention(nn.Module):
             project=False,
             root_weight=False,
             inner_act=None,
-            backend=backend,
+            backend="fused" if backend == "fused" else "scatter",
         )
         for parameter in self.conv.parameters():
             nn.init.zeros_(parameter)

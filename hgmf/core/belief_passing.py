@@ -1,7 +1,7 @@
 """Rounds of belief passing over the training samples, in every episode."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -51,8 +51,9 @@ class BeliefPassing:
         self.training, self.episodes = training, training.episodes
         terms = [term for fit in training.sources for term in fit.terms]
         self.term_modality = self.episodes.fold.new_tensor([term.modality for term in terms])
-        from_labels = self._weighed([fit.evidence for fit in training.sources])
-        self.evidence = torch.stack([from_labels, torch.zeros_like(from_labels)], 2)
+        size, channels = self.episodes.target.shape
+        self.evidence = self.episodes.target.new_zeros(self.episodes.count + 1, size, 2, len(terms), channels)
+        self._take(0, (fit.evidence for fit in training.sources))
         self.sent: Tensor | None = None
         self.start: dict[str, Tensor] = {}
         self.depth = -1
@@ -84,7 +85,7 @@ class BeliefPassing:
             labels = episodes.target - episodes.means[:, None]
             beliefs = torch.where(visible, labels, training.task.belief(self.scores) - episodes.mean)
             if training.priors.self_training:
-                self.evidence[:, :, 1] = self._weighed([fit.refit(beliefs) for fit in training.sources])
+                self._take(1, (fit.refit(beliefs) for fit in training.sources))
             if graph:
                 votes = self._send(beliefs)
                 support = torch.stack([torch.stack([walk.support for walk in own], 1) for own in self.walks])
@@ -154,8 +155,9 @@ class BeliefPassing:
         """Sets ``sent``, and returns the votes by the prior attention, ``[episodes, N, votes, channels]``."""
         episodes, (short, long) = self.episodes, self.training.priors.walk_lengths
         size, channels = episodes.target.shape
+        self.sent = None  # Frees the last round's before the next is made.
         self.sent = beliefs.new_empty(len(beliefs), len(self.walks[0]), size, NUM_VOTES * channels + 1)
-        heard = beliefs.new_empty(len(beliefs), size, len(self.walks[0]), NUM_VOTES * channels)
+        votes = beliefs.new_empty(len(beliefs), size, len(self.walks[0]), NUM_VOTES, channels)
         for e, walks in enumerate(self.walks):
             walkable = (episodes.fold != e).float()
             start = beliefs[e] * (walkable / walkable.mean().clamp(min=0.1))[:, None]
@@ -163,8 +165,9 @@ class BeliefPassing:
                 near = walk.mean(start, short - 1)
                 rest = torch.cat([self.projected[e], near, walk.mean(near, long - short)], 1)
                 self.sent[e, r] = torch.cat([beliefs[e], episodes.visible[e, :, None], rest], 1)
-                heard[e, :, r] = walk.mean(torch.cat([beliefs[e], rest], 1))
-        return self.training.task.vote(heard.view(len(beliefs), size, -1, channels), episodes.mean)
+                for v, values in enumerate([beliefs[e], *rest.split(channels, 1)]):
+                    votes[e, :, r, v] = self.training.task.vote(walk.mean(values.contiguous()), episodes.mean)
+        return votes.flatten(2, 3)
 
     def _messages(self, episode: int, rows: Tensor) -> tuple[list[Messages], Tensor]:
         """The messages to some nodes in an episode, and their support."""
@@ -232,9 +235,14 @@ class BeliefPassing:
         keys = [id(graph) for graph in training.graphs]
         return [stored[key] for key in keys], [[walks[key], *links] for key in keys]
 
-    def _weighed(self, parts: list[Tensor]) -> Tensor:
-        evidence = torch.cat(parts, 2)[:, :, None]
-        return weighed(evidence, self.term_modality, self.training.reliability)[:, :, 0]
+    def _take(self, row: int, parts: Iterable[Tensor]) -> None:
+        """Writes each source's evidence from labels (0) or beliefs (1), an episode at a time."""
+        start = 0
+        for part in parts:
+            terms = slice(start, start := start + part.shape[2])
+            for e, evidence in enumerate(part):
+                own = weighed(evidence[:, None], self.term_modality[terms], self.training.reliability)
+                self.evidence[e, :, row, terms] = own[:, 0]
 
     def _chunks(self) -> Iterator[Tensor]:
         size, count = self.training.present.shape

@@ -80,7 +80,7 @@ class EvidenceCore(Core):
 
         scores = state.scores
         parts = (
-            episodes.unseen(state.evidence).sum(2).flatten(1),
+            episodes.unseen(state.evidence.sum(3)).flatten(1),
             episodes.unseen(state.heard),
             episodes.unseen(scores),
         )

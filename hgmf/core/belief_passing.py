@@ -214,9 +214,10 @@ class BeliefPassing:
         attention: RelationAttention | None = None,
     ) -> None:
         if batches:
-            self.training.trainer.run(
-                phase, LayerObjective(posterior, self.training, batches, attention), SCHEDULE
-            )
+            objective = LayerObjective(posterior, self.training, batches, attention)
+            self.training.trainer.run(phase, objective, SCHEDULE)
+            if self.training.task.continuous:
+                objective.search_scale()
 
     def _walks(self) -> tuple[list[StoredNodes], list[list[Walk | LinkWalk]]]:
         """Each episode's stored nodes, and walk in each relation. Episodes with one graph share those."""

@@ -74,10 +74,33 @@ class LayerObjective(Objective):
         penalty = self.posterior.penalty()
         if self.attention is not None:
             penalty = penalty + self._attention_penalty(self.attention)
-        weight = self.label_weight[:, batch.rows]
-        weight = weight / weight.sum(1, keepdim=True).clamp(min=1e-12)
-        surprise = task.surprise(scores, episodes.outcome[batch.rows], weight)
+        surprise = task.surprise(scores, episodes.outcome[batch.rows], self._weight(batch))
         return {"task": surprise.mean(), "prior": (penalty / self.size).mean()}
+
+    @torch.no_grad()
+    def search_scale(self) -> None:
+        """Moves each set's common scale to its optimum, by a coarse and then a fine grid.
+
+        Where noise is low, a regression's optimum is so sharp that gradient steps overshoot it, and stall.
+        """
+        task, episodes, batch, spread = (
+            self.inputs.task,
+            self.inputs.episodes,
+            self.data[0],
+            self.inputs.priors.scale_spread,
+        )
+        z, centre, weight = self.posterior.z["scale"], task.link(episodes.mean), self._weight(batch)
+        for reach in (2.0, 0.1):
+            departures, moves = self.scores(batch) - centre, torch.linspace(-reach, reach, 41).to(z)
+            scaled = (centre + departures * (spread * move).exp() for move in moves)
+            costs = torch.stack(
+                [task.surprise(scores, episodes.outcome[batch.rows], weight) for scores in scaled]
+            )
+            z += moves[(costs + (z.T + moves[:, None]).square() / (2 * self.size)).argmin(0), None]
+
+    def _weight(self, batch: LayerBatch) -> Tensor:
+        weight = self.label_weight[:, batch.rows]
+        return weight / weight.sum(1, keepdim=True).clamp(min=1e-12)
 
     def _attention_penalty(self, attention: RelationAttention) -> Tensor:
         priors = self.inputs.priors

@@ -60,10 +60,12 @@ def test_a_skewed_target_is_level_with_trees_and_never_negative(tmp_path):
     y = np.exp(1.5 * log_y)
     model = HGMFRegressor(random_state=0).fit(x[:300], y[:300])
     trees = ExtraTreesRegressor(30, random_state=0).fit(x[:300], y[:300]).predict(x[300:])
-    predicted, (lower, upper) = model.predict(x[300:]), model.predict_interval(x[300:]).T
+    predicted, lower = model.predict(x[300:]), model.predict_interval(x[300:])[:, 0]
     assert np.median(abs(predicted - y[300:])) < np.median(abs(trees - y[300:]))
     assert lower.min() >= 0 and model.predict(30 * x).min() > 0
-    assert 0.85 < ((lower <= y[300:]) & (y[300:] <= upper)).mean() < 0.98
+    others = (HGMFRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in (1, 2, 3))
+    bounds = np.array([fitted.predict_interval(x[300:]).T for fitted in (model, *others)])
+    assert 0.85 < ((bounds[:, 0] <= y[300:]) & (y[300:] <= bounds[:, 1])).mean() < 0.98
     model.save(tmp_path / "model.hgmf")
     np.testing.assert_array_equal(hgmf.load(tmp_path / "model.hgmf").predict(x[300:]), predicted)
 

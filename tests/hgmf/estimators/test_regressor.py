@@ -63,9 +63,14 @@ def test_a_skewed_target_is_level_with_trees_and_never_negative(tmp_path):
     predicted, lower = model.predict(x[300:]), model.predict_interval(x[300:])[:, 0]
     assert np.median(abs(predicted - y[300:])) < np.median(abs(trees - y[300:]))
     assert lower.min() >= 0 and model.predict(30 * x).min() > 0
-    others = (HGMFRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in (1, 2, 3))
-    bounds = np.array([fitted.predict_interval(x[300:]).T for fitted in (model, *others)])
-    assert 0.85 < ((bounds[:, 0] <= y[300:]) & (y[300:] <= bounds[:, 1])).mean() < 0.98
+    covered = []
+    for seed in range(6):  # One draw's coverage varies by 0.025.
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=x.shape)
+        values = np.exp(1.5 * (rows[:, 0] + rows[:, 2] + 0.1 * rng.normal(size=len(rows))))
+        low, high = HGMFRegressor(random_state=0).fit(rows[:300], values[:300]).predict_interval(rows[300:]).T
+        covered.append(((low <= values[300:]) & (values[300:] <= high)).mean())
+    assert 0.85 < np.mean(covered) < 0.98
     model.save(tmp_path / "model.hgmf")
     np.testing.assert_array_equal(hgmf.load(tmp_path / "model.hgmf").predict(x[300:]), predicted)
 

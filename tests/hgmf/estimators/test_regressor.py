@@ -65,9 +65,8 @@ def test_a_skewed_target_is_level_with_trees_and_never_negative(tmp_path):
     assert lower.min() >= 0 and model.predict(30 * x).min() > 0
     covered = []
     for seed in range(6):  # One draw's coverage varies by 0.025.
-        rng = np.random.default_rng(seed)
-        rows = rng.normal(size=x.shape)
-        values = np.exp(1.5 * (rows[:, 0] + rows[:, 2] + 0.1 * rng.normal(size=len(rows))))
+        rows, logs = drawn(seed)
+        values = np.exp(1.5 * logs)
         low, high = HGMFRegressor(random_state=0).fit(rows[:300], values[:300]).predict_interval(rows[300:]).T
         covered.append(((low <= values[300:]) & (values[300:] <= high)).mean())
     assert 0.85 < np.mean(covered) < 0.98
